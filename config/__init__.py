@@ -1,0 +1,1 @@
+"""Typed settings, training presets and ontologies."""

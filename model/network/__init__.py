@@ -1,0 +1,1 @@
+"""CGMN in torch."""
