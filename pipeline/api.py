@@ -1,0 +1,105 @@
+"""The pipeline for a script or a notebook. Flags, variables and settings files do not apply here."""
+
+import itertools
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import msgspec
+
+from tidings.config.settings import default_values
+from tidings.model import Detector
+from tidings.pipeline.errors import InputError
+from tidings.pipeline.inference import Failure, Inference
+from tidings.pipeline.records import Event, Post, SetAside
+from tidings.pipeline.registry import ALL_TYPES, NO_REGISTRY, Snapshot
+from tidings.pipeline.sources.fields import replace_surrogates
+from tidings.pipeline.sources.files import Entry, PostFile
+from tidings.pipeline.sources.limits import Limits
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def read_posts(
+    *paths: str | Path,
+    max_post_chars: int | None = None,
+    max_record_chars: int | None = None,
+    on_set_aside: Callable[[SetAside], object] | None = None,
+) -> Iterator[Post]:
+    """Stream the posts of JSON Lines or CSV files. A bad record goes to `on_set_aside`, or is a warning."""
+    defaults = default_values()
+    limits = Limits(
+        max_post_chars or defaults["max_post_chars"], max_record_chars or defaults["max_record_chars"]
+    )
+    files = [PostFile(path, limits) for path in paths]
+    return _posts(itertools.chain.from_iterable(files), on_set_aside or _warn)
+
+
+def detect_events(
+    posts: str | Post | Iterable[str | Post],
+    *,
+    detector: Detector | None = None,
+    types: Iterable[str] | Literal["seen", "all"] = "seen",
+    threshold: float | None = None,
+    include_not_actual: bool = False,
+) -> "pd.DataFrame":
+    """The events in texts or posts, one a row. A text's `post_id` is its position, counted from 0."""
+    from tidings.pipeline.parquet import to_table  # pyarrow is slow to import, and `detect` does without
+
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise ValueError(f"threshold is {threshold}; it must be from 0 to 1")
+    if hasattr(posts, "columns"):  # iterating over a DataFrame would give the names of its columns
+        raise TypeError("pass one column of the DataFrame, such as frame['text']")
+    detector = detector or Detector()
+    inference = Inference(detector, threshold=threshold, include_not_actual=include_not_actual)
+    wanted = _wanted(types, detector)
+    remaining = itertools.starmap(_as_post, enumerate([posts] if isinstance(posts, str | Post) else posts))
+    batch_size = default_values()["batch_size"]
+    events: list[Event] = []
+    while batch := list(itertools.islice(remaining, batch_size)):
+        for post, outcome in zip(batch, inference.detect(batch, wanted), strict=True):
+            if isinstance(outcome, Failure):
+                warnings.warn(f"set aside post {post.id!r}: {outcome.reason}", stacklevel=2)
+            else:
+                events += outcome
+    return to_table(events).to_pandas()
+
+
+def load_events(state: str | Path | None = None) -> "pd.DataFrame":
+    """The events that `tidings run` has stored in a state folder, one a row."""
+    from tidings.pipeline.parquet import EVENTS_FOLDER, read_events
+
+    folder = Path(state or default_values()["state"]).expanduser() / EVENTS_FOLDER
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder; pass the folder that `tidings run` had as --state")
+    return read_events(folder).to_pandas()
+
+
+def _posts(items: Iterable[Entry | SetAside], on_set_aside: Callable[[SetAside], object]) -> Iterator[Post]:
+    for item in items:
+        if isinstance(item, Entry):
+            yield item.post
+        else:
+            on_set_aside(item)
+
+
+def _warn(record: SetAside) -> None:
+    warnings.warn(f"set aside {record}", stacklevel=3)
+
+
+def _wanted(types: Iterable[str], detector: Detector) -> Snapshot:
+    if isinstance(types, str):
+        if types == "all":
+            return ALL_TYPES
+        types = detector.checkpoint.seen_types if types == "seen" else [types]
+    return Snapshot(NO_REGISTRY, frozenset(detector.checkpoint.ontology.parse_type(t).name for t in types))
+
+
+def _as_post(position: int, item: object) -> Post:
+    if isinstance(item, Post):
+        return msgspec.structs.replace(item, text=replace_surrogates(item.text))
+    if isinstance(item, str):
+        return Post(id=str(position), text=replace_surrogates(item), source="text")
+    raise TypeError(f"item {position} is {item!r:.40}, not a text or a Post; fill gaps with .fillna('')")

@@ -1,0 +1,91 @@
+"""Events as parquet, in one fixed schema."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tidings.pipeline.errors import StateError
+from tidings.pipeline.records import SCHEMA, Event
+
+EVENTS_FOLDER = "events"
+_VERSION_KEY = b"tidings.schema"
+_ROW_GROUP_EVENTS = 5_000
+
+
+def _required(name: str, kind: pa.DataType) -> pa.Field:
+    return pa.field(name, kind, nullable=False)
+
+
+_TIME = pa.timestamp("us", "UTC")
+# Were the offsets nullable, pandas would show them as floats.
+_SPAN = pa.struct(
+    [
+        _required("concept", pa.string()),
+        _required("text", pa.string()),
+        _required("start", pa.int32()),
+        _required("end", pa.int32()),
+    ]
+)
+EVENT_SCHEMA = pa.schema(
+    [
+        _required("schema", pa.int32()),
+        _required("id", pa.string()),
+        _required("type", pa.string()),
+        _required("score", pa.float64()),
+        _required("actual", pa.bool_()),
+        pa.field("subject", _SPAN),
+        pa.field("predicate", _SPAN),
+        pa.field("object", _SPAN),
+        _required("post_id", pa.string()),
+        pa.field("text", pa.string()),
+        pa.field("created_at", _TIME),
+        _required("time_precision", pa.string()),
+        _required("source", pa.string()),
+        pa.field("author", pa.string()),
+        pa.field("url", pa.string()),
+        pa.field("place", pa.string()),
+        pa.field("repost_of", pa.string()),
+        _required("detected_at", _TIME),
+        _required("model", pa.string()),
+        _required("registry_version", pa.int64()),
+    ],
+    metadata={_VERSION_KEY: str(SCHEMA)},
+)
+
+
+def to_table(events: Sequence[Event]) -> pa.Table:
+    return pa.Table.from_pylist(msgspec.to_builtins(events, builtin_types=(datetime,)), EVENT_SCHEMA)
+
+
+def write_events(file: BinaryIO, events: Iterable[Event]) -> None:
+    """Holds one row group in memory at a time."""
+    remaining = iter(events)
+    with pq.ParquetWriter(file, EVENT_SCHEMA, compression="zstd") as writer:
+        while group := list(itertools.islice(remaining, _ROW_GROUP_EVENTS)):
+            writer.write_table(to_table(group))
+
+
+def read_events(folder: Path) -> pa.Table:
+    tables = [_read_file(path) for path in sorted(folder.rglob("[!._]*.parquet"))]
+    return pa.concat_tables(tables) if tables else EVENT_SCHEMA.empty_table()
+
+
+def _read_file(path: Path) -> pa.Table:
+    try:
+        with pq.ParquetFile(path) as file:
+            version = (file.schema_arrow.metadata or {}).get(_VERSION_KEY)
+            if version is None:
+                raise StateError(f"{path} is not a file of Tidings events")
+            if int(version) > SCHEMA:
+                raise StateError(
+                    f"{path} has schema {int(version)}, and this version reads {SCHEMA}: upgrade Tidings"
+                )
+            return file.read()
+    except pa.ArrowInvalid as error:
+        raise StateError(f"{path}: cannot be read: {error}") from error

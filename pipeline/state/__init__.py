@@ -1,0 +1,1 @@
+"""What `tidings run` keeps in its state folder."""

@@ -1,0 +1,72 @@
+"""A stand-in for the model that matches keywords, so that tests are quick and know every answer."""
+
+import re
+from collections.abc import Collection, Sequence
+from types import SimpleNamespace
+
+import pytest
+
+from tidings.model import Checkpoint, Detection, Detector, Ontology, Span
+
+POISON = "poison"  # a text that holds this makes the model raise
+SEEN_TYPES = ("COMPANY DONATE PPE", "SCHOOL CLOSE")
+
+_WORDS = {"Acme": "COMPANY", "school": "SCHOOL", "closed": "CLOSE", "donated": "DONATE", "masks": "PPE"}
+_EVENT = re.compile(r"(Acme|school) (never )?(closed|donated)(?:(?<=donated) (masks))?")
+_CHECKPOINT = SimpleNamespace(
+    name="keywords",
+    seen_types=SEEN_TYPES,
+    threshold=0.5,
+    ontology=Ontology.from_dict(
+        {
+            "format": 1,
+            "actors": {"COMPANY": "a business", "SCHOOL": "a place of education"},
+            "things": {"PPE": "protective gear"},
+            "predicates": {
+                "CLOSE": {"meaning": "shuts", "subject": ["actors"], "required": ["subject"]},
+                "DONATE": {"meaning": "gives", "subject": ["actors"], "object": ["PPE"]},
+            },
+        }
+    ),
+)
+
+
+def install(patch: pytest.MonkeyPatch) -> None:
+    patch.setattr(Checkpoint, "open", lambda folder=None: _CHECKPOINT)
+    patch.setattr(Detector, "__init__", lambda self, *_, **__: setattr(self, "checkpoint", _CHECKPOINT))
+    patch.setattr(Detector, "detect", _detect)
+
+
+def _detect(
+    self: Detector,
+    texts: Sequence[str],
+    *,
+    types: Collection[str] | None = None,
+    threshold: float | None = None,
+    actual_only: bool = True,
+) -> list[list[Detection]]:
+    if any(POISON in text for text in texts):
+        raise RuntimeError("poisoned")
+    return [
+        [
+            found
+            for found in _detections(text)
+            if (types is None or found.type in types)
+            and (found.actual or not actual_only)
+            and found.score >= (threshold or 0)
+        ]
+        for text in texts
+    ]
+
+
+def _detections(text: str) -> list[Detection]:
+    found = {}
+    for match in _EVENT.finditer(text):
+        subject, predicate, object_ = (
+            Span(_WORDS[match[group]], match[group], *match.span(group)) if match[group] else None
+            for group in (1, 3, 4)
+        )
+        name = " ".join(span.concept for span in (subject, predicate, object_) if span)
+        actual = not match[2]
+        found.setdefault((name, actual), Detection(name, 0.9, actual, subject, predicate, object_))
+    return list(found.values())

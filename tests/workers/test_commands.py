@@ -1,0 +1,134 @@
+from pathlib import Path
+
+import pytest
+from keyword_model import POISON, SEEN_TYPES
+from samples import posts, write_jsonl
+
+from tidings.pipeline.registry import Registry
+
+MIXED = {"id": 7, "text": "school closed, Acme closed, Acme never donated masks", "author": "ann"}
+
+
+def test_detect_prints_whole_events_and_creates_nothing(cli, workdir):
+    (event,) = cli("detect", write_jsonl("posts.jsonl", [MIXED | {"created_at": "2020-03-16"}])).records
+    assert len(event.pop("id")) == 32
+    assert event.pop("detected_at").endswith("Z")
+    assert event == {
+        "schema": 1,
+        "type": "SCHOOL CLOSE",
+        "score": 0.9,
+        "actual": True,
+        "subject": {"concept": "SCHOOL", "text": "school", "start": 0, "end": 6},
+        "predicate": {"concept": "CLOSE", "text": "closed", "start": 7, "end": 13},
+        "object": None,
+        "post_id": "7",
+        "text": MIXED["text"],
+        "created_at": "2020-03-16T00:00:00Z",
+        "time_precision": "day",
+        "source": "file",
+        "author": "ann",
+        "url": None,
+        "place": None,
+        "repost_of": None,
+        "model": "keywords",
+        "registry_version": 0,
+    }
+    assert [path.name for path in workdir.iterdir()] == ["posts.jsonl"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (["--all-types"], ["SCHOOL CLOSE", "COMPANY CLOSE"]),
+        (["--include-not-actual"], ["SCHOOL CLOSE", "COMPANY DONATE PPE"]),
+        (["--threshold", "0.95"], []),
+    ],
+)
+def test_flags_choose_the_events(cli, flags, expected):
+    result = cli("detect", write_jsonl("posts.jsonl", [MIXED]), *flags)
+    assert (result.code, [event["type"] for event in result.records]) == (0, expected)
+
+
+def test_variables_and_the_settings_file_reach_a_command(cli, monkeypatch):
+    file = write_jsonl("posts.jsonl", [MIXED])
+    Path("mine.toml").write_text("all_types = true")
+    monkeypatch.setenv("TIDINGS_INCLUDE_NOT_ACTUAL", "1")
+    assert len(cli("detect", file, "--config", "mine.toml").records) == 3
+    assert len(cli("detect", file, "--config", "mine.toml", "--no-all-types").records) == 2
+
+
+def test_detect_reports_what_it_sets_aside(cli):
+    result = cli("detect", write_jsonl("posts.jsonl", [*posts(4), "{oops", {"text": POISON}]))
+    assert (result.code, len(result.records)) == (0, 4)
+    first, second, total = result.err.splitlines()
+    assert first.startswith("Set aside posts.jsonl:5: it is not valid JSON") and first.endswith("{oops")
+    assert second.startswith("Set aside posts.jsonl:6: the model failed")
+    assert total == "2 records set aside."
+
+
+def test_listing_types_creates_nothing(cli, workdir):
+    assert tuple(cli("types", "list").out.splitlines()) == SEEN_TYPES
+    assert not list(workdir.iterdir())
+
+
+def test_types_are_added_removed_and_applied(cli):
+    assert "Added COMPANY CLOSE" in cli("types", "add", "company", "close").err
+    assert "already" in cli("types", "add", "COMPANY CLOSE").err
+    assert cli("types", "remove", *SEEN_TYPES).code == 0
+    assert cli("types", "list", "--json").records == [
+        {"type": "COMPANY CLOSE", "seen": False, "registry_version": 3}
+    ]
+    (event,) = cli("detect", write_jsonl("posts.jsonl", [MIXED])).records
+    assert (event["type"], event["registry_version"]) == ("COMPANY CLOSE", 3)
+
+
+def test_a_type_left_by_another_model_is_skipped_and_can_be_removed(cli):
+    Registry(Path("tidings-state"), ["RIVER FLOOD", "SCHOOL CLOSE"]).close()
+    result = cli("detect", write_jsonl("posts.jsonl", [MIXED]))
+    assert (len(result.records), "RIVER FLOOD" in result.err) == (1, True)
+    assert cli("types", "remove", "RIVER FLOOD").code == 0
+
+
+def test_concepts_are_listed_with_their_frames(cli):
+    assert "subject (required): COMPANY, SCHOOL" in cli("concepts", "list").out
+    concepts = {concept["name"]: concept for concept in cli("concepts", "list", "--json").records}
+    assert concepts["DONATE"]["object"] == ["PPE"]
+    assert concepts["PPE"] == {"name": "PPE", "kind": "thing", "meaning": "protective gear"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "good.jsonl", "missing.csv"], "missing.csv: No such file"),
+        (["run", "no-text.csv"], "no column is named `text`"),
+        (["detect", "."], "is a folder"),
+        (["read", "\x1b[31m[red]\n"], r"\x1b[31m[red]\n: No such file"),
+        (["run", "good.jsonl", "--threshold", "2"], "--threshold is 2.0"),
+        (["detect", "good.jsonl", "--device", "tpu"], "--device is 'tpu'"),
+        (["types", "add", "SCOOL CLOSE"], "nearest: SCHOOL"),
+        (["types", "add", "COMPANY CLOSE", "PPE CLOSE"], "PPE cannot be the subject of CLOSE"),
+        (["types", "add", ""], "needs exactly one predicate"),
+        (["types", "remove", "COMPANY CLOSE"], "not registered; nearest"),
+        (["types", "remove", "SCOOL CLOSE"], "unknown concept"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_changes_nothing(cli, arguments, message):
+    write_jsonl("good.jsonl", posts(1))
+    Path("no-text.csv").write_text("id,body\n1,hello\n")
+    result = cli(*arguments)
+    assert (result.code, result.out) == (2, "")
+    (line,) = result.err.splitlines()
+    assert message in line
+    assert not Path("tidings-state").exists()
+
+
+def test_a_missing_model_gets_one_line(real_cli):
+    result = real_cli("detect", write_jsonl("posts.jsonl", posts(1)), "--model", "nowhere")
+    assert (result.code, len(result.err.splitlines()), "nowhere" in result.err) == (2, 1, True)
+
+
+def test_a_state_folder_that_cannot_be_made_gets_one_line(cli):
+    file = write_jsonl("posts.jsonl", posts(1))
+    for arguments in (("run", file), ("types", "add", "COMPANY CLOSE")):
+        result = cli(*arguments, "--state", file)
+        assert (result.code, len(result.err.splitlines())) == (1, 1)

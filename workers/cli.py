@@ -1,0 +1,67 @@
+"""The `tidings` command."""
+
+from typing import Annotated
+
+import typer
+
+from tidings.workers.commands import concepts, detect, read, run, types
+from tidings.workers.terminal import say
+
+FAILED = 1
+WRONG_USAGE = 2
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # plain help starts sooner, and takes nothing for markup
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(run.run)
+app.command()(detect.detect)
+app.command()(read.read)
+app.add_typer(types.app, name="types")
+app.add_typer(concepts.app, name="concepts")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"tidings {version('tidings')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _tidings(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Detect composed events, such as COMPANY DONATE PPE, in posts. Try `tidings run`."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="tidings")
+    except Exception as error:
+        exit_code = _exit_code(error)
+        if exit_code is None:
+            raise
+        say(f"tidings: {error}")
+        raise SystemExit(exit_code) from None
+
+
+def _exit_code(error: Exception) -> int | None:
+    """None for a bug, which keeps its traceback."""
+    import sqlite3
+
+    from tidings.config.settings import SettingsError
+    from tidings.model import ModelError
+    from tidings.pipeline.errors import DetectorFailure, InputError, StateError
+
+    if isinstance(error, InputError | ModelError | SettingsError):
+        return WRONG_USAGE
+    if isinstance(error, StateError | DetectorFailure | OSError | sqlite3.DatabaseError):
+        return FAILED
+    return None

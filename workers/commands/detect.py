@@ -1,0 +1,50 @@
+"""`tidings detect`."""
+
+from contextlib import closing
+
+import typer
+
+from tidings.workers.commands import options
+from tidings.workers.terminal import emit, say
+
+
+def detect(
+    context: typer.Context,
+    files: options.Files,
+    state: options.State = None,
+    all_types: options.AllTypes = None,
+    include_not_actual: options.IncludeNotActual = None,
+    threshold: options.Threshold = None,
+    model: options.Model = None,
+    threads: options.Threads = None,
+    device: options.Device = None,
+    batch_size: options.BatchSize = None,
+    max_post_chars: options.MaxPostChars = None,
+    max_record_chars: options.MaxRecordChars = None,
+    config: options.Config = None,
+) -> None:
+    """Print events as JSON Lines, storing nothing.
+
+    It detects the types in the state folder's registry or, if there is none, those seen in training.
+    """
+    from tidings.model import Checkpoint
+    from tidings.pipeline.records import to_json
+    from tidings.pipeline.registry import Registry
+    from tidings.pipeline.sources.batches import read_batches
+    from tidings.workers.detection import Detecting
+    from tidings.workers.inputs import SetAsideReport, open_files
+
+    settings = options.settings_from(context)
+    sources = open_files(files, settings)
+    checkpoint = Checkpoint.open(settings.model)
+    has_registry = Registry.exists(settings.state)
+    if state and not has_registry and not settings.all_types:
+        say(f"{state} has no registry, so these are the types seen in training.")
+    report = SetAsideReport()
+    with closing(Detecting(checkpoint, settings, use_registry=has_registry)) as detecting:
+        for source in sources:
+            for batch in read_batches(source, settings.batch_size):
+                outcome = detecting.detect(batch.entries)
+                report.add([*batch.set_aside, *outcome.set_aside])
+                emit(map(to_json, outcome.events))
+    report.say_total()

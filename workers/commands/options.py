@@ -1,0 +1,44 @@
+"""The flags that commands share. Each is None unless given, so that other sources of the setting count."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from tidings.config.settings import Settings
+
+FILES_HELP = "JSON Lines or CSV with id, text and created_at, plain or gzipped; - is standard input."
+
+Files = Annotated[list[str], Argument(metavar="FILE...", help=FILES_HELP)]
+Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
+
+Config = Annotated[
+    Path | None, Option(metavar="FILE", help="TOML settings. Default: ./tidings.toml, if any.")
+]
+State = Annotated[Path | None, Option(metavar="DIR", help="The state folder. Default: ./tidings-state.")]
+Model = Annotated[Path | None, Option(metavar="DIR", help="A checkpoint. Default: the shipped model.")]
+Threads = Annotated[int | None, Option(metavar="N", help="CPU threads for the model.")]
+Device = Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where the model runs.")]
+Threshold = Annotated[
+    float | None, Option(metavar="P", help="The lowest score to keep, 0 to 1. Default: the model's own.")
+]
+AllTypes = Annotated[bool | None, Option(help="Detect every valid composition, registered or not.")]
+IncludeNotActual = Annotated[bool | None, Option(help="Keep wishes, plans, denials and questions too.")]
+BatchSize = Annotated[int | None, Option(metavar="N", help="Posts given to the model at a time.")]
+MaxPostChars = Annotated[int | None, Option(metavar="N", help="Set aside a post with a longer text.")]
+MaxRecordChars = Annotated[int | None, Option(metavar="N", help="Set aside a longer line or row.")]
+EventsPerFile = Annotated[int | None, Option(metavar="N", help="Write a parquet file once this many wait.")]
+PublishSeconds = Annotated[
+    float | None, Option(metavar="S", help="Write waiting events to parquet at least this often.")
+]
+
+
+def settings_from(context: typer.Context) -> "Settings":
+    """The command's settings. Any of its parameters that is named like a setting is that setting's flag."""
+    from tidings.config.settings import Settings, load_settings
+
+    flags = {name: value for name, value in context.params.items() if name in Settings.model_fields}
+    config = context.params.get("config")
+    return load_settings(Path(config) if config else None, **flags)

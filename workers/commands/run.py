@@ -1,0 +1,43 @@
+"""`tidings run`."""
+
+from typing import Annotated
+
+import typer
+
+from tidings.workers.commands import options
+from tidings.workers.terminal import say
+
+
+def run(
+    context: typer.Context,
+    files: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help=options.FILES_HELP)] = None,
+    state: options.State = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="Detect in posts that are done already, to apply new types.")
+    ] = False,
+    all_types: options.AllTypes = None,
+    include_not_actual: options.IncludeNotActual = None,
+    threshold: options.Threshold = None,
+    model: options.Model = None,
+    threads: options.Threads = None,
+    device: options.Device = None,
+    batch_size: options.BatchSize = None,
+    max_post_chars: options.MaxPostChars = None,
+    max_record_chars: options.MaxRecordChars = None,
+    events_per_file: options.EventsPerFile = None,
+    publish_seconds: options.PublishSeconds = None,
+    config: options.Config = None,
+) -> None:
+    """Detect events and store them as parquet.
+
+    With no file, it reads a bundled sample of invented posts. If it is stopped or killed, the same command
+    carries on, and no event is lost or stored twice.
+    """
+    from tidings.pipeline.sources.files import SAMPLE
+    from tidings.workers.inputs import open_files
+    from tidings.workers.local_run import run_locally
+
+    settings = options.settings_from(context)
+    if not files:
+        say("No file given, so this is the bundled sample. Its posts are invented: none of it happened.")
+    run_locally(open_files(files or [str(SAMPLE)], settings), settings, again=again)

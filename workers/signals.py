@@ -1,0 +1,28 @@
+"""Lets a loop finish its batch when it is asked to stop."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+
+@dataclass
+class StopRequest:
+    signal: int | None = None
+
+
+@contextmanager
+def stop_requests() -> Iterator[StopRequest]:
+    """The first Ctrl-C or SIGTERM is noted; a second ends the process at once."""
+    request = StopRequest()
+
+    def note(number: int, _frame: object) -> None:
+        request.signal = number
+        signal.signal(number, signal.SIG_DFL)
+
+    earlier = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield request
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

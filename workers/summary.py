@@ -1,0 +1,46 @@
+"""What a run did, and where its results are."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+
+from tidings.pipeline.state.store import Store
+from tidings.workers.inputs import SetAsideReport
+from tidings.workers.terminal import counted, say
+
+_TYPES_SHOWN = 8
+_SET_ASIDE_SHOWN = 5
+
+
+@dataclass
+class Tally:
+    detected: int = 0
+    skipped: int = 0
+    types: Counter[str] = field(default_factory=Counter)
+    set_aside: SetAsideReport = field(default_factory=lambda: SetAsideReport(_SET_ASIDE_SHOWN))
+    started_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def posts(self) -> int:
+        return self.detected + self.skipped
+
+    @property
+    def events(self) -> int:
+        return self.types.total()
+
+
+def say_summary(tally: Tally, store: Store) -> None:
+    seconds = time.monotonic() - tally.started_at
+    posts, events = counted(tally.posts, "post"), counted(tally.events, "new event")
+    say(f"Read {posts} in {seconds:,.1f} s, and found {events}.")
+    for name, count in tally.types.most_common(_TYPES_SHOWN):
+        say(f"{count:>9,}  {name}")
+    if len(tally.types) > _TYPES_SHOWN:
+        say(f"{'':9}  and {counted(len(tally.types) - _TYPES_SHOWN, 'more type')}")
+    if tally.skipped:
+        hint = "" if tally.detected else " To apply new types or settings to them, add --again."
+        say(f"Skipped {counted(tally.skipped, 'post')} done before.{hint}")
+    if tally.set_aside.count:
+        say(f"{counted(tally.set_aside.count, 'record')} set aside, with reasons, in {store.set_aside_file}")
+    say(f"{store.events_folder} holds {counted(store.ledger.published_count(), 'event')}. In Python:")
+    say(f"  pandas.read_parquet({str(store.events_folder)!r})")
