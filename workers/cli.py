@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tidings.workers.commands import concepts, detect, read, run, types
+from tidings.workers.commands import concepts, detect, evaluate, label, read, run, train, types
 from tidings.workers.terminal import say
 
 FAILED = 1
@@ -20,6 +20,9 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(detect.detect)
 app.command()(read.read)
+app.command()(train.train)
+app.command()(evaluate.evaluate)
+app.command()(label.label)
 app.add_typer(types.app, name="types")
 app.add_typer(concepts.app, name="concepts")
 

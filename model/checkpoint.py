@@ -1,0 +1,123 @@
+"""A trained model on disk: a folder of JSON, safetensors and ONNX files, with no pickle."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from tidings.model.errors import ModelError
+from tidings.model.ontology import Ontology
+
+FORMAT = 1
+SHIPPED = Path(__file__).parent / "shipped"
+
+MANIFEST = "manifest.json"
+ENCODER_CONFIG = "encoder.json"
+TOKENIZER = "tokenizer.json"
+WEIGHTS = "weights.safetensors"
+GRAPH = "model.onnx"
+SCALE = ".scale"  # beside an int8 matrix in WEIGHTS: the factor for each of its rows
+
+_NEAR_CERTAIN = 1 - 1e-4
+
+
+@dataclass(frozen=True)
+class Architecture:
+    preset: str  # stream or thesis
+    width: int
+    schema_layers: int
+    max_pieces: int
+    parser: str  # the spaCy pipeline that it was taught by, and that `thesis` also runs on
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What is fitted on dev after training: Platt scaling, the threshold, and the bias for unseen types."""
+
+    slope: float = 1.0
+    intercept: float = 0.0
+    threshold: float = 0.5
+    unseen_bias: float = 0.0
+
+    def score(self, raw: float) -> float:
+        return _sigmoid(self.slope * logit(raw) + self.intercept)
+
+    def raw(self, score: float) -> float:
+        """The raw probability that `score` stands for."""
+        return _sigmoid((logit(score) - self.intercept) / self.slope)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """What a model folder says about itself. Opening one loads no weights."""
+
+    folder: Path
+    name: str
+    ontology: Ontology = field(repr=False)
+    seen_types: tuple[str, ...] = field(repr=False)
+    held_out_types: tuple[str, ...] = field(repr=False)
+    architecture: Architecture
+    calibration: Calibration
+    training: dict[str, Any] = field(repr=False)
+
+    @property
+    def threshold(self) -> float:
+        return self.calibration.threshold
+
+    @classmethod
+    def open(cls, folder: str | Path | None = None) -> Self:
+        """Open a checkpoint folder, or the shipped model."""
+        folder = SHIPPED if folder is None else Path(folder)
+        path = _existing(folder, MANIFEST)
+        try:
+            manifest = json.loads(path.read_text("utf-8"))
+            if manifest["format"] != FORMAT:
+                raise ModelError(f"format is {manifest['format']!r}, but this version reads format {FORMAT}")
+            return cls(
+                folder=folder,
+                name=manifest["name"],
+                ontology=Ontology.from_dict(manifest["ontology"]),
+                seen_types=tuple(manifest["seen_types"]),
+                held_out_types=tuple(manifest["held_out_types"]),
+                architecture=Architecture(**manifest["architecture"]),
+                calibration=Calibration(**manifest["calibration"]),
+                training=manifest["training"],
+            )
+        except KeyError as error:
+            raise ModelError(f"{path}: the key {error} is missing") from error
+        except (OSError, TypeError, ValueError) as error:
+            raise ModelError(f"{path}: {error}") from error
+
+    def file(self, name: str) -> Path:
+        return _existing(self.folder, name)
+
+    def write_manifest(self) -> None:
+        manifest = {
+            "format": FORMAT,
+            "name": self.name,
+            "architecture": asdict(self.architecture),
+            "calibration": asdict(self.calibration),
+            "training": self.training,
+            "ontology": self.ontology.to_dict(),
+            "seen_types": self.seen_types,
+            "held_out_types": self.held_out_types,
+        }
+        partial = self.folder / f".{MANIFEST}"
+        partial.write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
+        partial.replace(self.folder / MANIFEST)
+
+
+def logit(probability: float) -> float:
+    bounded = min(max(probability, 1 - _NEAR_CERTAIN), _NEAR_CERTAIN)
+    return math.log(bounded / (1 - bounded))
+
+
+def _sigmoid(value: float) -> float:
+    return (1 + math.tanh(value / 2)) / 2
+
+
+def _existing(folder: Path, name: str) -> Path:
+    if not (folder / name).is_file():
+        raise ModelError(f"{folder} is not a complete checkpoint: it has no {name}")
+    return folder / name

@@ -1,0 +1,57 @@
+"""The detector: texts in, events out."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from tidings.model.checkpoint import Checkpoint
+from tidings.model.detection import Detection
+from tidings.model.errors import ModelError
+
+_TEXTS_AT_ONCE = 4096  # bounds the memory that a long list takes
+
+
+class Detector:
+    """Finds events with a checkpoint, by default the shipped one.
+
+    `device` is "cpu", "cuda", or "auto" for a GPU where torch finds one. `threads` defaults to every core.
+    """
+
+    def __init__(
+        self, model: str | Path | Checkpoint | None = None, *, threads: int | None = None, device: str = "auto"
+    ) -> None:
+        from tidings.model.runtimes.loading import load_runtime  # slow to import; `Checkpoint` alone is not
+
+        self.checkpoint = model if isinstance(model, Checkpoint) else Checkpoint.open(model)
+        self._runtime = load_runtime(self.checkpoint, device, threads)
+
+    def detect(
+        self,
+        texts: Sequence[str],
+        *,
+        types: Collection[str] | None = None,
+        threshold: float | None = None,
+        actual_only: bool = True,
+    ) -> list[list[Detection]]:
+        """The events of each text, at most one for each type and status.
+
+        `types` keeps only those types, and changes no score; None keeps every valid composition.
+        `threshold` is the lowest score reported, by default the checkpoint's own.
+        """
+        if isinstance(texts, str) or isinstance(types, str):
+            raise TypeError("texts and types are lists: write [text], not text")
+        if threshold is None:
+            threshold = self.checkpoint.threshold
+        if not 0 <= threshold <= 1:
+            raise ModelError(f"threshold must be between 0 and 1, not {threshold}")
+        wanted = None if types is None else {self._canonical(name) for name in types}
+        texts = list(texts)
+        found: list[list[Detection]] = []
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            found += self._runtime.detect(texts[start : start + _TEXTS_AT_ONCE], threshold, actual_only=actual_only)
+        if wanted is None:
+            return found
+        return [[event for event in events if event.type in wanted] for events in found]
+
+    def _canonical(self, name: str) -> str:
+        ontology = self.checkpoint.ontology
+        return name if name in ontology.types else ontology.parse_type(name).name

@@ -1,0 +1,145 @@
+"""The `stream` preset: CGMN read out once for each trigger, with its roles kept apart."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tidings.model.checkpoint import Architecture
+from tidings.model.indices import Indices
+from tidings.model.network.graphs import MASKED, GraphAttention
+from tidings.model.network.pointer import Pointer
+from tidings.model.network.schema import SchemaGraph
+from tidings.model.ontology import Ontology
+
+_DROPOUT = 0.1
+
+
+class Pieces(NamedTuple):
+    """What is known of each word piece. Shapes start with (posts, pieces)."""
+
+    content: Tensor  # neither padding nor a marker
+    trigger_logits: Tensor  # NONE, then the predicates
+    argument_logits: Tensor  # NONE, then the actors and things
+    joined_logits: Tensor  # does it continue the span of the piece before?
+    head_logits: Tensor  # the root, then each piece
+    arcs: Tensor
+    states: Tensor
+
+
+class Readings(NamedTuple):
+    """What is known of each trigger. Shapes start with (posts, triggers)."""
+
+    subject_logits: Tensor  # nobody, then each piece
+    object_logits: Tensor
+    readout: Tensor  # subject, trigger and object states side by side
+    role_evidence: Tensor  # for each type: the log chance that its roles point at its concepts
+    actual_logits: Tensor
+    several_logits: Tensor  # does it stand for more than one type?
+
+
+class StreamNetwork(nn.Module):
+    type_concepts: Tensor
+    members: Tensor
+    seen: Tensor
+    marker_ids: Tensor
+
+    def __init__(
+        self,
+        encoder: nn.Module,
+        encoder_width: int,
+        ontology: Ontology,
+        seen_types: Collection[str],
+        marker_ids: Sequence[int],
+        architecture: Architecture,
+        backend: str = "dense",
+    ) -> None:
+        super().__init__()
+        self.indices = indices = Indices(ontology)
+        self.tag_counts = [len(indices.predicate), len(indices.argument), 1]
+        width = architecture.width
+        self.encoder = encoder
+        self.dropout = nn.Dropout(_DROPOUT)
+        self.concepts = nn.Parameter(torch.randn(len(indices.concept), width) / 2)
+        self.tagger = _mlp(encoder_width, 2 * width, sum(self.tag_counts))
+        with torch.no_grad():  # few pieces are triggers; starting from that spares the first steps
+            self.tagger[-1].get_parameter("bias")[0] = 7
+        self.context = nn.Linear(encoder_width, width)
+        self.parser = Pointer(encoder_width, width // 2)
+        self.attention = GraphAttention(width, backend)
+        self.norm = nn.LayerNorm(width)
+        self.find_subject = Pointer(width, width // 2)
+        self.find_object = Pointer(width, width // 2)
+        self.judge = _mlp(3 * width, width, 2)
+        self.schema = SchemaGraph(3 * width, architecture.schema_layers, concepts_listen=False, backend=backend)
+        self.seen_weights = nn.Parameter(torch.zeros(len(seen_types), 3 * width))
+
+        seen = set(seen_types)
+        type_concepts = torch.tensor(
+            [(indices.argument[s], indices.predicate[p], indices.argument[o]) for s, p, o in indices.types]
+        )
+        # A concept is a different node in each role: a donor is not a recipient.
+        role_nodes = torch.tensor([[indices.concept[concept] for concept in t] for t in indices.types])
+        for name, table in {
+            "type_concepts": type_concepts,
+            "members": functional.one_hot(role_nodes, len(indices.concept)).flatten(1).float(),
+            "seen": torch.tensor([name in seen for name in indices.type]),
+            "marker_ids": torch.tensor(marker_ids, dtype=torch.long),
+        }.items():
+            self.register_buffer(name, table, persistent=False)
+
+    def compose(self, members: Tensor | None = None) -> Tensor:
+        """The schema graph's classifier weights, for every valid type or for some rows of `members`."""
+        role_nodes = torch.block_diag(self.concepts, self.concepts, self.concepts)  # type: ignore[no-untyped-call]
+        weights: Tensor = self.schema(role_nodes, self.members if members is None else members)
+        return weights
+
+    def read_pieces(self, ids: Tensor, present: Tensor | None) -> Pieces:
+        """`present` is False on padding; None says that there is none."""
+        hidden = self.dropout(self.encoder(input_ids=ids, attention_mask=present).last_hidden_state)
+        content = ~(ids[:, :, None] == self.marker_ids).any(-1)
+        if present is not None:
+            content = content & present
+        trigger_logits, argument_logits, joined_logits = self.tagger(hidden).float().split(self.tag_counts, -1)
+        # Without NONE's second column, the two taggers' outputs line up with the rows of `concepts`.
+        shares = torch.cat([trigger_logits.softmax(-1), argument_logits.softmax(-1)[..., 1:]], -1)
+        nodes = shares @ self.concepts + self.context(hidden)
+
+        positions = torch.arange(ids.shape[1], device=ids.device)
+        head_logits = self.parser(hidden, positions[None], hidden, content)
+        heads = head_logits.softmax(-1)[..., 1:] * content[:, :, None]
+        arcs = heads + heads.transpose(1, 2) + (positions[:, None] == positions[None, :])
+        states = self.norm(nodes + self.dropout(self.attention(nodes, arcs)))
+        return Pieces(content, trigger_logits, argument_logits, joined_logits[..., 0], head_logits, arcs, states)
+
+    def read_triggers(self, pieces: Pieces, positions: Tensor) -> Readings:
+        triggers = rows(pieces.states, positions)
+        argument_shares = pieces.argument_logits.softmax(-1)[..., 1:]
+        pointed, fillers, evidence = [], [], []
+        for find, column in ((self.find_subject, 0), (self.find_object, 2)):
+            logits = find(triggers, positions, pieces.states, pieces.content)
+            attention = logits.softmax(-1)
+            concepts = torch.cat([attention[..., :1], (attention[..., 1:] @ argument_shares).float()], -1)
+            pointed.append(logits)
+            fillers.append(attention[..., 1:] @ pieces.states)
+            evidence.append((concepts + 1e-6).log().index_select(-1, self.type_concepts[:, column]))
+        readout = torch.cat([fillers[0], triggers, fillers[1]], -1)
+        actual, several = self.judge(readout).float().unbind(-1)
+        return Readings(pointed[0], pointed[1], readout, evidence[0] + evidence[1], actual, several)
+
+    def type_logits(self, readings: Readings, predicates: Tensor, type_weights: Tensor) -> Tensor:
+        """Scores for the types in each trigger's frame; those of other predicates are masked."""
+        match = (readings.readout @ type_weights.T).float() * type_weights.shape[1] ** -0.5
+        in_frame = self.type_concepts[:, 1] == predicates[..., None]
+        return torch.where(in_frame, readings.role_evidence + match, MASKED)
+
+
+def rows(table: Tensor, index: Tensor) -> Tensor:
+    """For each post, the rows of `table` (posts, n, width) that `index` (posts, k) names."""
+    return table.gather(1, index[..., None].expand(-1, -1, table.shape[-1]))
+
+
+def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))

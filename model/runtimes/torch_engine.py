@@ -1,0 +1,45 @@
+"""The torch engine: for a GPU, and for scoring dev during training."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+
+from tidings.model.errors import ModelError
+from tidings.model.network.scorer import Scorer
+from tidings.model.network.stream import StreamNetwork
+from tidings.model.runtimes.stream import Scored
+from tidings.model.text import pad
+
+_PIECES_A_BATCH = {"cpu": 2048, "cuda": 32768}
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise ModelError("device is cuda, but torch finds no GPU")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+class TorchEngine:
+    def __init__(self, network: StreamNetwork, unseen_bias: float) -> None:
+        self._scorer = Scorer(network, unseen_bias).eval()
+        self._device = network.concepts.device
+        self.parallel = self._device.type == "cuda"
+
+    @torch.inference_mode()
+    def score(self, windows: Sequence[Sequence[int]]) -> Scored:
+        order = sorted(range(len(windows)), key=lambda index: -len(windows[index]))
+        results = []
+        for batch in self._batches([windows[index] for index in order]):
+            ids, present = (torch.from_numpy(array).to(self._device) for array in pad(batch))
+            with torch.autocast("cuda", torch.float16, enabled=self._device.type == "cuda"):
+                results.append(self._scorer(ids, present))
+        chances, places = (torch.cat(parts).cpu().numpy()[np.argsort(order)] for parts in zip(*results, strict=True))
+        return chances, places
+
+    def _batches(self, longest_first: Sequence[Sequence[int]]) -> Iterator[Sequence[Sequence[int]]]:
+        start = 0
+        while start < len(longest_first):
+            size = max(1, _PIECES_A_BATCH[self._device.type] // max(16, len(longest_first[start])))
+            yield longest_first[start : start + size]
+            start += size

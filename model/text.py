@@ -1,0 +1,56 @@
+"""Text as the encoder sees it. Every step keeps the offsets of the original."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Encoding, Tokenizer
+
+_UNREAD = re.compile(r"https?://\S+|pic\.twitter\.com/\S+|[\ud800-\udfff]")
+
+
+def blank_links(text: str) -> str:
+    """Replace links, and lone surrogates (which no tokenizer accepts), with as many spaces."""
+    return _UNREAD.sub(lambda match: " " * len(match[0]), text)
+
+
+class Splitter:
+    """Cuts texts into overlapping windows of word pieces."""
+
+    def __init__(self, tokenizer: Tokenizer, max_pieces: int) -> None:
+        self.tokenizer = tokenizer
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(max_pieces, stride=max_pieces // 4)
+        tokenizer.encode_special_tokens = True  # a post that says "[SEP]" is only text
+
+    @property
+    def marker_ids(self) -> list[int]:
+        """The pieces that frame every window, such as [CLS] and [SEP]."""
+        return sorted(set(self.tokenizer.encode("").ids))
+
+    def first_window(self, text: str) -> Encoding:
+        return self.tokenizer.encode(blank_links(text))
+
+    def windows(self, texts: Sequence[str], *, parallel: bool = False) -> tuple[list[Encoding], list[int]]:
+        """Every window of every text, and for each the index of its text."""
+        if parallel:
+            firsts = self.tokenizer.encode_batch([blank_links(text) for text in texts])
+        else:
+            firsts = [self.first_window(text) for text in texts]
+        windows, owners = [], []
+        for owner, first in enumerate(firsts):
+            for window in (first, *first.overflowing):
+                windows.append(window)
+                owners.append(owner)
+        return windows, owners
+
+
+def pad(rows: Sequence[Sequence[int]], length: int | None = None) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """Rows of ids as one array, and which of its places are not padding."""
+    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+    present = np.arange(length or max(1, lengths.max())) < lengths[:, None]
+    ids = np.zeros(present.shape, np.int64)
+    ids[present] = np.fromiter(chain.from_iterable(rows), np.int64, lengths.sum())
+    return ids, present

@@ -1,0 +1,108 @@
+"""The optimisation loop, the same for both presets."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from tidings.model.labels import LabelledPost
+from tidings.model.network.storage import Network
+from tidings.model.training.progress import Progress
+from tidings.model.training.settings import Recipe
+
+Batch = Sequence[LabelledPost]
+_STEPS_A_REPORT = 10  # reading the loss waits for the GPU
+
+
+class Reporter(Protocol):
+    def note(self, message: str) -> None: ...
+
+    def advance(self, step: int, steps: int, loss: float) -> None: ...
+
+
+@dataclass(frozen=True)
+class Objective:
+    targets: Callable[[Batch], Any]  # a named tuple of tensors
+    losses: Callable[[Any], dict[str, Tensor]]
+    dev_f1: Callable[[], float]
+
+
+def fit(
+    network: Network,
+    epochs: Sequence[Sequence[Batch]],
+    objective: Objective,
+    recipe: Recipe,
+    progress: Progress,
+    reporter: Reporter,
+) -> None:
+    device = network.concepts.device
+    optimizer = _optimizer(network, recipe)
+    progress.restore(network, optimizer)
+    batches = [batch for epoch in epochs for batch in epoch]
+    epoch_ends = {sum(map(len, epochs[: number + 1])) for number in range(len(epochs))}
+    if progress.step:
+        reporter.note(f"Resuming after step {progress.step:,} of {len(batches):,}")
+    remaining: Any = batches[progress.step :]
+    loader = DataLoader(
+        remaining, None, collate_fn=objective.targets, num_workers=recipe.loaders, pin_memory=device.type == "cuda"
+    )
+    saved_at = time.monotonic()
+    network.train()
+    for targets in loader:
+        torch.manual_seed(recipe.seed * 1_000_003 + progress.step)  # so that dropout is the same after a resume
+        for group in optimizer.param_groups:
+            group["lr"] = group["peak"] * _schedule(progress.step / len(batches), 1 / len(batches), recipe)
+        targets = type(targets)(*(tensor.to(device, non_blocking=True) for tensor in targets))
+        with torch.autocast("cuda", torch.bfloat16, enabled=device.type == "cuda"):
+            loss = torch.stack(list(objective.losses(targets).values())).sum()
+        loss.backward()  # type: ignore[no-untyped-call]
+        if recipe.clip:
+            torch.nn.utils.clip_grad_norm_(network.parameters(), recipe.clip)
+        optimizer.step()
+        optimizer.zero_grad()
+        progress.step += 1
+        if progress.step % _STEPS_A_REPORT == 0 or progress.step in epoch_ends:
+            reporter.advance(progress.step, len(batches), loss.item())
+        if progress.step in epoch_ends:
+            _close_epoch(network, objective, recipe, progress, reporter)
+        if time.monotonic() - saved_at >= recipe.save_seconds:
+            progress.save(network, optimizer)
+            saved_at = time.monotonic()
+    if progress.best_weights:
+        network.load_state_dict(progress.best_weights)
+    network.eval()
+
+
+def _close_epoch(
+    network: Network, objective: Objective, recipe: Recipe, progress: Progress, reporter: Reporter
+) -> None:
+    network.eval()
+    f1 = objective.dev_f1()
+    network.train()
+    if recipe.keep == "best" and f1 > max(progress.dev_f1, default=-1):
+        progress.best_weights = {name: t.to("cpu", copy=True) for name, t in network.state_dict().items()}
+    progress.dev_f1.append(f1)
+    reporter.note(f"Epoch {len(progress.dev_f1)} of {recipe.epochs}: type F1 on dev {f1:.1f}")
+
+
+def _schedule(done: float, stride: float, recipe: Recipe) -> float:
+    if done < recipe.warmup:
+        return min(1.0, (done + stride) / recipe.warmup)
+    return (1 - done) / (1 - recipe.warmup) if recipe.decay else 1.0
+
+
+def _optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
+    network.encoder.requires_grad_(recipe.encoder_learning_rate > 0)
+    groups: dict[tuple[float, float], list[Tensor]] = {}
+    for name, parameter in network.named_parameters():
+        if parameter.requires_grad:
+            peak = recipe.encoder_learning_rate if name.startswith("encoder.") else recipe.learning_rate
+            groups.setdefault((peak, recipe.weight_decay * (parameter.dim() > 1)), []).append(parameter)
+    return torch.optim.AdamW(
+        [{"params": params, "peak": peak, "weight_decay": decay} for (peak, decay), params in groups.items()],
+        fused=True,
+    )

@@ -1,0 +1,114 @@
+"""Each preset's loss, by its named parts. `tags`, `tie` and `sentence` are the thesis's three."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from tidings.model.indices import Indices
+from tidings.model.labels import LabelledPost
+from tidings.model.network.graphs import MASKED
+from tidings.model.network.stream import Readings, StreamNetwork
+from tidings.model.network.thesis import Sentences, ThesisNetwork
+from tidings.model.parsing import Word
+from tidings.model.text import Splitter
+from tidings.model.training.stream_targets import UNKNOWN, StreamTargets
+
+# Only participants are labelled, so an unmarked word is weak evidence for NONE. At full weight the
+# tagger would learn "a company in a seen event" instead of "a company".
+_UNMARKED_WORD = 0.01
+_ARGUMENT_TAGS = 0.5
+_POINTERS = 0.5
+_EXTENTS = 0.2
+_ARCS = 0.03  # a post has some forty arcs for each trigger
+
+
+def stream_losses(network: StreamNetwork, targets: StreamTargets, sentence_weight: float) -> dict[str, Tensor]:
+    pieces = network.read_pieces(targets.ids, targets.present)
+    readings = network.read_triggers(pieces, targets.positions)
+    content = pieces.content[..., None]
+    triggers, arguments = _at_most_one(targets.triggers), _at_most_one(targets.arguments)
+    no_trigger, no_argument = (content * (1 - tags.sum(-1, keepdim=True)) for tags in (triggers, arguments))
+
+    composed = network.compose()
+    ordinary = composed.detach().float().masked_scatter(network.seen[:, None], network.seen_weights)
+    type_count = targets.types.sum(-1)
+    several = (type_count - 1).clamp(0, 1)
+    several = torch.stack([type_count.clamp(max=1) - several, several], -1)
+    pointers = torch.stack([readings.subject_logits, readings.object_logits], 2)
+    sums = {
+        "tags": _cross_entropy(pieces.trigger_logits, torch.cat([no_trigger, triggers], -1))
+        + _ARGUMENT_TAGS
+        * _cross_entropy(pieces.argument_logits, torch.cat([_UNMARKED_WORD * no_argument, arguments], -1)),
+        "sentence": sentence_weight * _type_loss(network, readings, targets, ordinary),
+        "composed": _type_loss(network, readings, targets, composed),
+        "roles": _POINTERS * _cross_entropy(pointers, _at_most_one(targets.pointers)),
+        "actual": _binary(readings.actual_logits, _at_most_one(targets.actual)),
+        "several": _binary(readings.several_logits, several),
+        "extents": _EXTENTS * _binary(pieces.joined_logits, _at_most_one(targets.joined)),
+        "arcs": _ARCS
+        * functional.cross_entropy(
+            pieces.head_logits.flatten(0, 1), targets.heads.flatten(), ignore_index=UNKNOWN, reduction="sum"
+        ),
+    }
+    tie = (composed.float() - ordinary).square().mean(-1)
+    tie = (tie * network.seen).sum() / len(network.seen_weights)
+    return {"tie": tie} | {name: total / len(targets.ids) for name, total in sums.items()}
+
+
+def _type_loss(network: StreamNetwork, readings: Readings, targets: StreamTargets, weights: Tensor) -> Tensor:
+    logits = network.type_logits(readings, targets.predicates, weights)
+    # An unseen type is no rival in training, or the model would learn that it never happens.
+    rivals = network.seen | (targets.types > 0)
+    return _cross_entropy(torch.where(rivals, logits, MASKED), _at_most_one(targets.types))
+
+
+def _at_most_one(counts: Tensor) -> Tensor:
+    return counts / counts.sum(-1, keepdim=True).clamp_min(1)
+
+
+def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    return -(targets * logits.log_softmax(-1)).sum()
+
+
+def _binary(logits: Tensor, no_and_yes: Tensor) -> Tensor:
+    return _cross_entropy(torch.stack([torch.zeros_like(logits), logits], -1), no_and_yes)
+
+
+class ThesisTargets(NamedTuple):
+    ids: Tensor
+    present: Tensor
+    first_pieces: Tensor
+    is_word: Tensor
+    arcs: Tensor
+    concepts: Tensor  # (posts, words)
+    types: Tensor  # (posts,)
+
+
+def thesis_targets(
+    splitter: Splitter, indices: Indices, parses: Mapping[str, Sequence[Word]], posts: Sequence[LabelledPost]
+) -> ThesisTargets:
+    sentences = Sentences.build([splitter.first_window(p.text) for p in posts], [parses[p.text] for p in posts])
+    concepts = torch.where(sentences.is_word, 0, UNKNOWN)
+    for row, post in enumerate(posts):
+        for span in (span for event in post.events for span in event.spans if span):
+            for index, word in enumerate(parses[post.text]):
+                if word.start < span.end and span.start < word.end and sentences.is_word[row, index]:
+                    concepts[row, index] = indices.concept[span.concept]
+    types = torch.tensor([indices.type[min(post.actual_types)] for post in posts])
+    return ThesisTargets(*sentences, concepts, types)
+
+
+def thesis_losses(network: ThesisNetwork, targets: ThesisTargets, sentence_weight: float) -> dict[str, Tensor]:
+    concept_logits, readout = network(Sentences(*targets[:5]))
+    ordinary = network.seen_weights
+    return {
+        "tags": functional.cross_entropy(
+            concept_logits.flatten(0, 1), targets.concepts.flatten(), ignore_index=UNKNOWN, reduction="sum"
+        ),
+        # Each seen type's squared distance, averaged over the types.
+        "tie": (network.compose()[: len(ordinary)] - ordinary).square().sum(-1).mean(),
+        "sentence": sentence_weight * functional.cross_entropy(readout @ ordinary.T, targets.types, reduction="sum"),
+    }

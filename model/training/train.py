@@ -1,0 +1,130 @@
+"""A training run from labelled files to a finished checkpoint."""
+
+import hashlib
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from tokenizers import Tokenizer
+from transformers import AutoModel, AutoTokenizer
+from transformers.utils import logging
+
+from tidings.model.checkpoint import MANIFEST, TOKENIZER, WEIGHTS, Architecture, Calibration, Checkpoint
+from tidings.model.errors import ModelError
+from tidings.model.network.storage import Network, build_network, load_network, save_network
+from tidings.model.network.thesis import ThesisNetwork
+from tidings.model.ontology import Ontology
+from tidings.model.runtimes.loading import load_splitter
+from tidings.model.runtimes.torch_engine import choose_device
+from tidings.model.text import Splitter
+from tidings.model.training.calibrate import Calibrator
+from tidings.model.training.corpus import Corpus
+from tidings.model.training.export import export_graph
+from tidings.model.training.loop import Objective, Reporter, fit
+from tidings.model.training.losses import stream_losses, thesis_losses, thesis_targets
+from tidings.model.training.parse_cache import parse_all
+from tidings.model.training.progress import Progress
+from tidings.model.training.settings import Inputs, Recipe
+from tidings.model.training.stream_targets import TargetBuilder
+
+_PROGRESS = "progress.safetensors"
+_PARSES = "parses.jsonl"
+_FREE_TO_CHANGE = ("loaders", "save_seconds")  # between a run and its resumption
+
+
+def train(inputs: Inputs, recipe: Recipe, folder: Path, device: str, reporter: Reporter) -> Checkpoint:
+    """Train into `folder`, or resume the run that was stopped there. The manifest is written last."""
+    if (folder / MANIFEST).exists():
+        raise ModelError(f"{folder} already holds a finished model: choose another folder")
+    ontology = Ontology.load(inputs.ontology)
+    corpus = Corpus.read(inputs, ontology, one_label=recipe.preset == "thesis")
+    reporter.note(
+        f"{len(corpus.labelled):,} labelled posts with {len(corpus.seen_types):,} types, "
+        f"{len(corpus.taught):,} taught posts, {len(corpus.dev):,} dev posts"
+    )
+    architecture = Architecture(recipe.preset, recipe.width, recipe.schema_layers, recipe.max_pieces, recipe.parser)
+    record = _record(inputs, recipe)
+    checkpoint = Checkpoint(
+        folder, recipe.name, ontology, corpus.seen_types, corpus.withheld_types, architecture, Calibration(), record
+    )
+    torch.manual_seed(recipe.seed)
+    splitter, network = _continued(checkpoint, inputs.start_from, recipe) if inputs.start_from else _new(checkpoint, recipe)
+    network.to(choose_device(device))
+    folder.mkdir(parents=True, exist_ok=True)
+
+    calibrator = Calibrator(checkpoint, splitter, network, corpus.dev)
+    objective = _objective(network, splitter, corpus, recipe, inputs.parse_cache or folder / _PARSES, calibrator)
+    progress = Progress(folder / _PROGRESS, record)
+    fit(network, corpus.epochs(recipe, ontology), objective, recipe, progress, reporter)
+
+    save_network(network, folder, int8=recipe.int8)
+    splitter.tokenizer.save(str(folder / TOKENIZER), pretty=False)
+    checkpoint = replace(
+        checkpoint,
+        name=f"{recipe.name}-{_digest(folder / WEIGHTS)[:8]}",
+        calibration=calibrator.fit(recipe.unseen_bias),
+        training=record | {"dev_f1_by_epoch": [round(f1, 1) for f1 in progress.dev_f1]},
+    )
+    if recipe.export and not isinstance(network, ThesisNetwork):
+        reporter.note("Exporting to ONNX")
+        export_graph(checkpoint, network)
+    checkpoint.write_manifest()
+    for leftover in (_PROGRESS, _PARSES):
+        (folder / leftover).unlink(missing_ok=True)
+    return checkpoint
+
+
+def _new(checkpoint: Checkpoint, recipe: Recipe) -> tuple[Splitter, Network]:
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    depth = {"num_hidden_layers": recipe.encoder_layers} if recipe.encoder_layers else {}
+    try:
+        tokenizer: Any = AutoTokenizer.from_pretrained(recipe.encoder)
+        encoder = AutoModel.from_pretrained(recipe.encoder, dtype=torch.float32, **depth)
+    except (OSError, ValueError) as error:
+        raise ModelError(f"cannot load the encoder {recipe.encoder}: {str(error).splitlines()[0]}") from error
+    splitter = Splitter(Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()), recipe.max_pieces)
+    return splitter, build_network(checkpoint, encoder, splitter.marker_ids, recipe.backend)
+
+
+def _continued(checkpoint: Checkpoint, start_from: Path, recipe: Recipe) -> tuple[Splitter, Network]:
+    source = Checkpoint.open(start_from)
+    if (source.ontology, source.architecture) != (checkpoint.ontology, checkpoint.architecture):
+        raise ModelError(f"{start_from} has another ontology or architecture ({source.architecture})")
+    splitter = load_splitter(source)
+    trained = load_network(source, splitter.marker_ids)
+    network = build_network(checkpoint, trained.encoder, splitter.marker_ids, recipe.backend)
+    network.load_state_dict(trained.state_dict() | {"seen_weights": network.seen_weights})
+    with torch.no_grad():  # the seen types may differ, so their ordinary weights start from the composed ones
+        network.seen_weights.copy_(network.compose()[network.seen])
+    return splitter, network
+
+
+def _objective(
+    network: Network, splitter: Splitter, corpus: Corpus, recipe: Recipe, parse_cache: Path, calibrator: Calibrator
+) -> Objective:
+    parses = parse_all((post.text for post in corpus.labelled), recipe.parser, parse_cache)
+    weight = recipe.sentence_loss_weight
+    if isinstance(network, ThesisNetwork):
+        targets = partial(thesis_targets, splitter, network.indices, parses)
+        return Objective(targets, partial(thesis_losses, network, sentence_weight=weight), calibrator.f1)
+    builder = TargetBuilder(splitter, network.indices, parses)
+    return Objective(builder, partial(stream_losses, network, sentence_weight=weight), calibrator.f1)
+
+
+def _record(inputs: Inputs, recipe: Recipe) -> dict[str, object]:
+    """The settings and the data's hashes. Only the names of files are kept, since a checkpoint gets shared."""
+    record = {name: value for name, value in asdict(recipe).items() if name not in _FREE_TO_CHANGE}
+    if Path(recipe.encoder).is_absolute():
+        record["encoder"] = Path(recipe.encoder).name
+    for name in ("ontology", "train", "dev", "taught", "hold_out", "tune_on"):
+        given = getattr(inputs, name) or ()
+        record[name] = {path.name: _digest(path) for path in (given if isinstance(given, tuple) else (given,))}
+    return record | {"start_from": Checkpoint.open(inputs.start_from).name if inputs.start_from else None}
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -1,0 +1,73 @@
+"""`tidings train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from tidings.workers.commands import options
+from tidings.workers.terminal import say
+
+
+def train(
+    context: typer.Context,
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Labelled posts, as JSON Lines.")],
+    dev: Annotated[Path, Option(metavar="FILE", help="Labelled posts for tuning and calibration.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The new checkpoint. A stopped run resumes here.")],
+    preset: Annotated[str | None, Option(metavar="stream|thesis", help="Default: stream.")] = None,
+    ontology: Annotated[Path | None, Option(metavar="FILE", help="Default: the shipped model's.")] = None,
+    encoder: Annotated[str | None, Option(metavar="NAME|DIR", help="A Hugging Face encoder.")] = None,
+    epochs: Annotated[int | None, Option(metavar="N", help="Passes over the posts.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Fixes every random choice.")] = None,
+    recipe: Annotated[Path | None, Option(metavar="FILE", help="TOML that overrides the preset.")] = None,
+    changes: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="Any training setting; repeatable.")
+    ] = None,
+    taught: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Output of `tidings label`; repeatable.")
+    ] = None,
+    hold_out: Annotated[
+        Path | None, Option(metavar="FILE", help="Types, one a line, to leave out of training and dev.")
+    ] = None,
+    tune_on: Annotated[
+        Path | None, Option(metavar="FILE", help="Types to leave out of training only, to tune the bias.")
+    ] = None,
+    start_from: Annotated[
+        Path | None, Option("--from", metavar="DIR", help="Start from this checkpoint's weights.")
+    ] = None,
+    parse_cache: Annotated[
+        Path | None, Option(metavar="FILE", help="Keep spaCy's parses here, for other runs to reuse.")
+    ] = None,
+    threads: options.Threads = None,
+    device: options.Device = None,
+    config: options.Config = None,
+) -> None:
+    """Train a model. Needs the `train` extra."""
+    from tidings.config.training import DEFAULT_ONTOLOGY, load_recipe
+    from tidings.model.errors import needs_extra
+    from tidings.model.training.settings import Inputs, Recipe
+    from tidings.workers.training_progress import show_training
+
+    settings = options.settings_from(context)
+    flags = {"preset": preset, "encoder": encoder, "epochs": epochs, "seed": seed}
+    chosen = load_recipe(Recipe, recipe, flags | dict(map(_name_and_value, changes or ())))
+    inputs = Inputs(
+        ontology or DEFAULT_ONTOLOGY, tuple(files), dev, tuple(taught or ()), hold_out, tune_on, start_from, parse_cache
+    )
+    with needs_extra("train", "training"):
+        import torch
+
+        from tidings.model.training import train as training
+    if settings.threads:
+        torch.set_num_threads(settings.threads)
+    with show_training() as reporter:
+        checkpoint = training.train(inputs, chosen, out, settings.device, reporter)
+    say(f"Saved {checkpoint.name} in {out}, with threshold {checkpoint.threshold}. Use it with --model {out}")
+
+
+def _name_and_value(change: str) -> tuple[str, str]:
+    name, equals, value = change.partition("=")
+    if not equals:
+        raise typer.BadParameter(f"{change!r} is not NAME=VALUE", param_hint="--set")
+    return name.replace("-", "_"), value
