@@ -13,6 +13,7 @@ _SEPARATORS = ",\t;|"
 class Header(NamedTuple):
     columns: list[str]
     separator: str
+    spaced: bool  # a space follows each separator, as in a file typed by hand
 
 
 def find_header(line: str) -> Header | None:
@@ -24,7 +25,7 @@ def find_header(line: str) -> Header | None:
             continue
         columns = ["_".join(cell.lower().split()) for cell in cells]
         if "text" in columns:
-            return Header(columns, separator)
+            return Header(columns, separator, spaced=f"{separator} " in line)
     return None
 
 
@@ -32,7 +33,7 @@ def csv_rows(lines: Iterator[Line], header: Header, max_chars: int) -> Iterator[
     # This limit is global to the process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), max_chars))
     feed = _Feed(lines, max_chars)
-    reader = csv.reader(feed, delimiter=header.separator, strict=True)
+    reader = csv.reader(feed, delimiter=header.separator, skipinitialspace=header.spaced, strict=True)
     while True:
         feed.start_row()
         try:

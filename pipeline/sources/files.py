@@ -47,7 +47,7 @@ class PostFile:
         with self._open() as stream:
             for row in self._rows(stream):
                 if self.size is not None:
-                    self.bytes_read = stream.raw.tell()
+                    self.bytes_read = self.size if stream.closed else stream.raw.tell()
                 yield self._entry(row)
 
     def _entry(self, row: Row) -> Entry | SetAside:

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import itertools
 import re
 import zlib
 from collections.abc import Iterator
@@ -31,19 +30,17 @@ class Row(NamedTuple):
 def read_lines(stream: io.BufferedReader, max_chars: int) -> Iterator[Line]:
     number = 1
     try:
-        text = _as_text(stream)
-        for number in itertools.count(1):
-            line = text.readline(max_chars + 1)
-            if not line:
-                return
-            if len(line) > max_chars:
-                _skip_rest_of_line(text, line)
-                yield Line(number, line[:_KEPT_OF_A_HUGE_RECORD], too_long(max_chars))
-            elif not line.isascii() and _UNDECODED_BYTE.search(line):
-                yield Line(number, line, "it is not valid UTF-8; save the file as UTF-8")
-            else:
-                # Files joined with `cat` have byte-order marks in the middle too.
-                yield Line(number, line.replace("\0", "").removeprefix("\ufeff"))
+        with _as_text(stream) as text:
+            while line := text.readline(max_chars + 1):
+                if len(line) > max_chars:
+                    _skip_rest_of_line(text, line)
+                    yield Line(number, line[:_KEPT_OF_A_HUGE_RECORD], too_long(max_chars))
+                elif not line.isascii() and _UNDECODED_BYTE.search(line):
+                    yield Line(number, line, "it is not valid UTF-8; save the file as UTF-8")
+                else:
+                    # Files joined with `cat` have byte-order marks in the middle too.
+                    yield Line(number, line.replace("\0", "").removeprefix("\ufeff"))
+                number += 1
     except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeDecodeError) as error:
         yield Line(number, "", f"the file is cut short or damaged from here on ({error})")
 

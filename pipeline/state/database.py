@@ -37,6 +37,8 @@ def transaction(database: sqlite3.Connection) -> Iterator[None]:
 
 
 def _create(database: sqlite3.Connection, format_version: int, tables: Sequence[str]) -> None:
+    # Without this, the file would keep the space, and the text, of events that have been published.
+    database.execute("PRAGMA auto_vacuum = FULL")
     with transaction(database):
         if _format(database) == 0:  # another process may have been quicker
             for statement in tables:

@@ -54,7 +54,7 @@ def test_what_is_set_aside_is_a_warning():
     file = write_jsonl("posts.jsonl", [{"text": POISON}, "{", {"text": "school closed"}])
     with pytest.warns(UserWarning, match="set aside") as caught:
         assert len(detect_events(read_posts(file))) == 1
-    assert len(caught) == 2, [str(w.message) for w in caught]
+    assert len(caught) == 2
 
 
 def test_python_and_the_command_give_the_same_frame(cli):

@@ -32,6 +32,7 @@ def read_one(**fields):
     [
         '\n{"id": 1236331086143033345, "text": "café, ok", "created_at": "2020-03-07", "x": [1]}\r\n\r\n',
         'id,text,created_at,x\r\n1236331086143033345,"café, ok",2020-03-07,1\r\n,,,\r\n',
+        'created_at, id, text\n2020-03-07, 1236331086143033345, "café, ok"\n',
         "Created At;ID;Text\r2020-03-07;1236331086143033345;café, ok",
         "id\ttext\tcreated_at\n1236331086143033345\tcafé, ok\0\t2020-03-07\n",
     ],

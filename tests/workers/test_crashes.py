@@ -7,7 +7,6 @@ import signal
 import time
 from pathlib import Path
 
-import pytest
 from keyword_model import POISON
 from samples import as_jsonl, posts, stored_events, stored_set_aside, write_jsonl
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 FILES_HELP = "JSON Lines or CSV with id, text and created_at, plain or gzipped; - is standard input."
 
-Files = Annotated[list[str], Argument(metavar="FILE...", help=FILES_HELP)]
+Files = Annotated[list[str], Argument(metavar="FILE", help=FILES_HELP)]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
 
 Config = Annotated[

@@ -10,7 +10,7 @@ from tidings.workers.terminal import say
 
 def run(
     context: typer.Context,
-    files: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help=options.FILES_HELP)] = None,
+    files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help=options.FILES_HELP)] = None,
     state: options.State = None,
     again: Annotated[
         bool, typer.Option("--again", help="Detect in posts that are done already, to apply new types.")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Show or change the event types that are detected.", no_args_is_help=True)
 
 Types = Annotated[
-    list[str], typer.Argument(metavar="TYPE...", help='Such as "COMPANY DONATE PPE". Quote each of several.')
+    list[str], typer.Argument(metavar="TYPE", help='Such as "COMPANY DONATE PPE". Quote each of several.')
 ]
 
 
