@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel
 
@@ -58,7 +58,7 @@ def save_network(network: Network, folder: Path, *, int8: bool) -> None:
                 weights[f"{name}.weight"] = (matrix / scale).round().to(torch.int8)
                 weights[f"{name}.weight{SCALE}"] = scale
         network.load_state_dict(dequantise(weights))
-    save_file(weights, folder / WEIGHTS)
+    (folder / WEIGHTS).write_bytes(save(weights))  # save_file would let only its owner read it
     config: Any = network.encoder.config
     (folder / ENCODER_CONFIG).write_text(config.to_json_string(), "utf-8")
 
