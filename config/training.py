@@ -21,7 +21,9 @@ Recipe = TypeVar("Recipe")
 
 def load_recipe(shape: type[Recipe], file: Path | None, flags: Mapping[str, Any]) -> Recipe:
     """Fill the dataclass `shape`. A flag that is None was not given."""
-    variables = {key.removeprefix(_PREFIX).lower(): v for key, v in os.environ.items() if key.startswith(_PREFIX)}
+    variables = {
+        key.removeprefix(_PREFIX).lower(): v for key, v in os.environ.items() if key.startswith(_PREFIX)
+    }
     values = (_read(file) if file else {}) | variables | {k: v for k, v in flags.items() if v is not None}
     presets = {path.stem: path for path in sorted(_PRESETS.glob("*.toml"))}
     preset = str(values.get("preset", "stream"))

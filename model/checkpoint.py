@@ -17,6 +17,8 @@ ENCODER_CONFIG = "encoder.json"
 TOKENIZER = "tokenizer.json"
 WEIGHTS = "weights.safetensors"
 GRAPH = "model.onnx"
+INT8_GRAPH = "model.int8.onnx"
+FIRST_STAGE_GRAPH = "first-stage.onnx"
 SCALE = ".scale"  # beside an int8 matrix in WEIGHTS: the factor for each of its rows
 
 _NEAR_CERTAIN = 1 - 1e-4
@@ -33,12 +35,13 @@ class Architecture:
 
 @dataclass(frozen=True)
 class Calibration:
-    """What is fitted on dev after training: Platt scaling, the threshold, and the bias for unseen types."""
+    """What is fitted on dev after training. `slope` and `intercept` are Platt scaling."""
 
     slope: float = 1.0
     intercept: float = 0.0
     threshold: float = 0.5
     unseen_bias: float = 0.0
+    first_stage_cutoff: float | None = None  # a logit; None lets every post through
 
     def score(self, raw: float) -> float:
         return _sigmoid(self.slope * logit(raw) + self.intercept)

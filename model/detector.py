@@ -7,22 +7,30 @@ from tidings.model.checkpoint import Checkpoint
 from tidings.model.detection import Detection
 from tidings.model.errors import ModelError
 
-_TEXTS_AT_ONCE = 4096  # bounds the memory that a long list takes
+_TEXTS_AT_ONCE = 32768  # bounds the memory that a long list takes
 
 
 class Detector:
     """Finds events with a checkpoint, by default the shipped one.
 
     `device` is "cpu", "cuda", or "auto" for a GPU where torch finds one. `threads` defaults to every core.
+    Turning off `first_stage`, which skips posts that look eventless, or `int8` arithmetic on a CPU,
+    gives slightly better results more slowly.
     """
 
     def __init__(
-        self, model: str | Path | Checkpoint | None = None, *, threads: int | None = None, device: str = "auto"
+        self,
+        model: str | Path | Checkpoint | None = None,
+        *,
+        threads: int | None = None,
+        device: str = "auto",
+        first_stage: bool = True,
+        int8: bool = True,
     ) -> None:
         from tidings.model.runtimes.loading import load_runtime  # slow to import; `Checkpoint` alone is not
 
         self.checkpoint = model if isinstance(model, Checkpoint) else Checkpoint.open(model)
-        self._runtime = load_runtime(self.checkpoint, device, threads)
+        self._runtime = load_runtime(self.checkpoint, device, threads, first_stage=first_stage, int8=int8)
 
     def detect(
         self,
@@ -47,7 +55,9 @@ class Detector:
         texts = list(texts)
         found: list[list[Detection]] = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            found += self._runtime.detect(texts[start : start + _TEXTS_AT_ONCE], threshold, actual_only=actual_only)
+            found += self._runtime.detect(
+                texts[start : start + _TEXTS_AT_ONCE], threshold, actual_only=actual_only
+            )
         if wanted is None:
             return found
         return [[event for event in events if event.type in wanted] for events in found]

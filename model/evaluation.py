@@ -12,7 +12,10 @@ _BINS = 10
 
 
 def evaluate(
-    posts: Sequence[LabelledPost], detections: Sequence[Sequence[Detection]], seen_types: Collection[str], listed_types: Collection[str] | None = None
+    posts: Sequence[LabelledPost],
+    detections: Sequence[Sequence[Detection]],
+    seen_types: Collection[str],
+    listed_types: Collection[str] | None = None,
 ) -> dict[str, Any]:
     """Percentages, micro-averaged over pairs of post and type, as docs/training.md defines them."""
     labelled = [(index, event) for index, post in enumerate(posts) for event in post.events if event.actual]

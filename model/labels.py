@@ -57,7 +57,9 @@ class LabelledPost:
 
 def read_labelled(path: Path, ontology: Ontology) -> list[LabelledPost]:
     """A bad line stops the reading: figures from part of a file would mislead."""
-    return list(_read(path, lambda record: _post(record, [_event(e, record, ontology) for e in _events(record)])))
+    return list(
+        _read(path, lambda record: _post(record, [_event(e, record, ontology) for e in _events(record)]))
+    )
 
 
 def read_unlabelled(path: Path) -> list[LabelledPost]:
@@ -99,14 +101,18 @@ def _read(path: Path, convert: Callable[[dict[str, Any]], LabelledPost]) -> Iter
 
 def _typed(value: Any, kind: type, name: str) -> Any:
     if type(value) is not kind:
-        raise ModelError(f"{name} must be a JSON {'object' if kind is dict else kind.__name__}, not {value!r:.40}")
+        raise ModelError(
+            f"{name} must be a JSON {'object' if kind is dict else kind.__name__}, not {value!r:.40}"
+        )
     return value
 
 
 def _post(record: dict[str, Any], events: list[LabelledEvent]) -> LabelledPost:
     if record.get("format", FORMAT) != FORMAT:
         raise ModelError(f"format is {record['format']!r}, but this version reads format {FORMAT}")
-    return LabelledPost(str(record["id"]), _typed(record["text"], str, "text"), tuple(events), record.get("stratum"))
+    return LabelledPost(
+        str(record["id"]), _typed(record["text"], str, "text"), tuple(events), record.get("stratum")
+    )
 
 
 def _events(record: dict[str, Any]) -> list[dict[str, Any]]:
@@ -115,7 +121,9 @@ def _events(record: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _event(entry: dict[str, Any], record: dict[str, Any], ontology: Ontology) -> LabelledEvent:
     text = _typed(record["text"], str, "text")
-    subject, object_ = (_span(entry[role], text) if entry.get(role) else None for role in ("subject", "object"))
+    subject, object_ = (
+        _span(entry[role], text) if entry.get(role) else None for role in ("subject", "object")
+    )
     weight = entry.get("weight", 1)
     if type(weight) not in (int, float) or not 0 < weight <= 1:
         raise ModelError(f"weight must be above 0 and at most 1, not {weight!r}")

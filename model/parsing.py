@@ -22,7 +22,9 @@ class Parser:
         try:
             self._nlp = spacy.load(pipeline, exclude=["tagger", "attribute_ruler", "lemmatizer", "ner"])
         except OSError as error:
-            raise ModelError(f"spaCy's {pipeline} is missing: run `python -m spacy download {pipeline}`") from error
+            raise ModelError(
+                f"spaCy's {pipeline} is missing: run `python -m spacy download {pipeline}`"
+            ) from error
 
     def parse(self, texts: Iterable[str]) -> Iterator[list[Word]]:
         from spacy.tokens import Doc

@@ -33,6 +33,15 @@ class Splitter:
     def first_window(self, text: str) -> Encoding:
         return self.tokenizer.encode(blank_links(text))
 
+    def lengths(self, texts: Sequence[str]) -> list[int]:
+        """The pieces in each text's first window."""
+        chunks = (texts[start : start + 4096] for start in range(0, len(texts), 4096))
+        return [
+            len(w)
+            for chunk in chunks
+            for w in self.tokenizer.encode_batch_fast(list(map(blank_links, chunk)))
+        ]
+
     def windows(self, texts: Sequence[str], *, parallel: bool = False) -> tuple[list[Encoding], list[int]]:
         """Every window of every text, and for each the index of its text."""
         if parallel:
@@ -47,7 +56,9 @@ class Splitter:
         return windows, owners
 
 
-def pad(rows: Sequence[Sequence[int]], length: int | None = None) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+def pad(
+    rows: Sequence[Sequence[int]], length: int | None = None
+) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """Rows of ids as one array, and which of its places are not padding."""
     lengths = np.fromiter(map(len, rows), np.int64, len(rows))
     present = np.arange(length or max(1, lengths.max())) < lengths[:, None]

@@ -53,7 +53,9 @@ class GraphAttention(nn.Module):
         posts, size, width = messages.shape
         post, target, source = arcs.nonzero(as_tuple=True)
         graph = dgl.graph((post * size + source, post * size + target), num_nodes=posts * size)
-        logits = functional.leaky_relu(dgl.ops.u_add_v(graph, other.reshape(-1, 1), own.reshape(-1, 1)), _LEAK)
+        logits = functional.leaky_relu(
+            dgl.ops.u_add_v(graph, other.reshape(-1, 1), own.reshape(-1, 1)), _LEAK
+        )
         strength = arcs[post, target, source, None].clamp_min(1e-30).log()
         attention = dgl.ops.edge_softmax(graph, logits + strength)
         gathered: Tensor = dgl.ops.u_mul_e_sum(graph, messages.reshape(-1, width), attention)

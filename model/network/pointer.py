@@ -14,7 +14,9 @@ class Pointer(nn.Module):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
         self.sizes = [width, 2 * _REACH + 1, 1]
-        self.ask = nn.Sequential(nn.Linear(inputs, 2 * width), nn.GELU(), nn.Linear(2 * width, sum(self.sizes)))
+        self.ask = nn.Sequential(
+            nn.Linear(inputs, 2 * width), nn.GELU(), nn.Linear(2 * width, sum(self.sizes))
+        )
         self.offer = nn.Sequential(nn.Linear(inputs, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
 
     def forward(self, askers: Tensor, asker_positions: Tensor, pieces: Tensor, content: Tensor) -> Tensor:

@@ -23,7 +23,7 @@ class Scorer(nn.Module):
         network = self.network
         pieces = network.read_pieces(ids, present)
         triggered = pieces.trigger_logits.softmax(-1)[..., 1:] * pieces.content[..., None]
-        trigger_chances, pairs = _largest(triggered.flatten(1), TRIGGERS)
+        trigger_chances, pairs = _largest(triggered.flatten(1), _triggers_to_read(triggered))
         positions = torch.div(pairs, triggered.shape[-1], rounding_mode="trunc")
         predicates = pairs - positions * triggered.shape[-1] + 1
 
@@ -50,9 +50,19 @@ class Scorer(nn.Module):
         return torch.stack([chances.clamp(max=1), actual], -1), places
 
 
+def _triggers_to_read(triggered: Tensor) -> int:
+    """Faint triggers count for nothing. A CPU skips them; a GPU is faster with fixed shapes."""
+    if triggered.is_cuda:
+        return TRIGGERS
+    count: int = (triggered >= FAINT).sum((1, 2)).max().clamp(2, TRIGGERS).item()  # type: ignore[assignment]
+    torch._check(count >= 2)
+    torch._check(count <= TRIGGERS)
+    return count
+
+
 def _largest(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """Top-k that also serves a short post or a small ontology: the places left over hold 0."""
-    largest, where = nn.functional.pad(values, (0, count)).topk(count)
+    largest, where = nn.functional.pad(values, (0, max(TRIGGERS, CANDIDATES))).topk(count)
     return largest, where * (where < values.shape[-1])
 
 

@@ -1,7 +1,7 @@
 """The `stream` preset: CGMN read out once for each trigger, with its roles kept apart."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from tidings.model.checkpoint import Architecture
 from tidings.model.indices import Indices
+from tidings.model.network.first_stage import FirstStage
 from tidings.model.network.graphs import MASKED, GraphAttention
 from tidings.model.network.pointer import Pointer
 from tidings.model.network.schema import SchemaGraph
@@ -48,7 +49,7 @@ class StreamNetwork(nn.Module):
 
     def __init__(
         self,
-        encoder: nn.Module,
+        encoder: Any,
         encoder_width: int,
         ontology: Ontology,
         seen_types: Collection[str],
@@ -73,7 +74,10 @@ class StreamNetwork(nn.Module):
         self.find_subject = Pointer(width, width // 2)
         self.find_object = Pointer(width, width // 2)
         self.judge = _mlp(3 * width, width, 2)
-        self.schema = SchemaGraph(3 * width, architecture.schema_layers, concepts_listen=False, backend=backend)
+        self.schema = SchemaGraph(
+            3 * width, architecture.schema_layers, concepts_listen=False, backend=backend
+        )
+        self.first_stage = FirstStage(encoder.get_input_embeddings().embedding_dim)
         self.seen_weights = nn.Parameter(torch.zeros(len(seen_types), 3 * width))
 
         seen = set(seen_types)
@@ -96,13 +100,20 @@ class StreamNetwork(nn.Module):
         weights: Tensor = self.schema(role_nodes, self.members if members is None else members)
         return weights
 
+    def guess(self, ids: Tensor, present: Tensor | None = None) -> Tensor:
+        """The first stage's logit that each window holds an actual event."""
+        logits: Tensor = self.first_stage(self.encoder.get_input_embeddings()(ids).float(), present)
+        return logits
+
     def read_pieces(self, ids: Tensor, present: Tensor | None) -> Pieces:
         """`present` is False on padding; None says that there is none."""
         hidden = self.dropout(self.encoder(input_ids=ids, attention_mask=present).last_hidden_state)
         content = ~(ids[:, :, None] == self.marker_ids).any(-1)
         if present is not None:
             content = content & present
-        trigger_logits, argument_logits, joined_logits = self.tagger(hidden).float().split(self.tag_counts, -1)
+        trigger_logits, argument_logits, joined_logits = (
+            self.tagger(hidden).float().split(self.tag_counts, -1)
+        )
         # Without NONE's second column, the two taggers' outputs line up with the rows of `concepts`.
         shares = torch.cat([trigger_logits.softmax(-1), argument_logits.softmax(-1)[..., 1:]], -1)
         nodes = shares @ self.concepts + self.context(hidden)
@@ -112,7 +123,9 @@ class StreamNetwork(nn.Module):
         heads = head_logits.softmax(-1)[..., 1:] * content[:, :, None]
         arcs = heads + heads.transpose(1, 2) + (positions[:, None] == positions[None, :])
         states = self.norm(nodes + self.dropout(self.attention(nodes, arcs)))
-        return Pieces(content, trigger_logits, argument_logits, joined_logits[..., 0], head_logits, arcs, states)
+        return Pieces(
+            content, trigger_logits, argument_logits, joined_logits[..., 0], head_logits, arcs, states
+        )
 
     def read_triggers(self, pieces: Pieces, positions: Tensor) -> Readings:
         triggers = rows(pieces.states, positions)

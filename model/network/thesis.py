@@ -1,7 +1,7 @@
 """The `thesis` preset: CGMN as published, with one label a post. docs/model.md lists our choices."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from tokenizers import Encoding
@@ -47,7 +47,7 @@ class ThesisNetwork(nn.Module):
 
     def __init__(
         self,
-        encoder: nn.Module,
+        encoder: Any,
         encoder_width: int,
         ontology: Ontology,
         seen_types: Sequence[str],

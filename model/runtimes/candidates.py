@@ -2,8 +2,8 @@
 
 For each window an engine returns its best candidates, each a type at one trigger:
   chances (windows, CANDIDATES, 2): that the trigger holds this type; that it is actual
-  places (windows, CANDIDATES, 10): the type's index; then for subject, predicate and object,
-                                    the first, the anchor and the last piece of its span
+  places (windows, CANDIDATES, PLACES): the type's index; then for subject, predicate and object,
+                                        the first, the anchor and the last piece of its span
 """
 
 from collections.abc import Iterable, Sequence
@@ -17,6 +17,7 @@ from tidings.model.ontology import EventType
 
 TRIGGERS = 24
 CANDIDATES = 32
+PLACES = 10
 FAINT = 0.01  # a trigger or candidate below this chance is dropped
 
 
@@ -60,7 +61,12 @@ class Candidate(NamedTuple):
 
 
 def merge(
-    text: str, candidates: Iterable[Candidate], calibration: Calibration, threshold: float, *, actual_only: bool
+    text: str,
+    candidates: Iterable[Candidate],
+    calibration: Calibration,
+    threshold: float,
+    *,
+    actual_only: bool,
 ) -> list[Detection]:
     """One event for each type and status, in reading order. Several mentions of it add up (noisy-or)."""
     missed: dict[tuple[EventType, bool], dict[int, float]] = {}

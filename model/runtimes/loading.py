@@ -24,27 +24,39 @@ DEVICES = ("auto", "cpu", "cuda")
 
 
 class Runtime(Protocol):
-    def detect(self, texts: Sequence[str], threshold: float, *, actual_only: bool) -> list[list[Detection]]: ...
+    def detect(
+        self, texts: Sequence[str], threshold: float, *, actual_only: bool
+    ) -> list[list[Detection]]: ...
 
 
-def load_runtime(checkpoint: Checkpoint, device: str, threads: int | None) -> Runtime:
+def load_runtime(
+    checkpoint: Checkpoint, device: str, threads: int | None, *, first_stage: bool, int8: bool
+) -> Runtime:
     if device not in DEVICES:
         raise ModelError(f"device must be one of {', '.join(DEVICES)}, not {device!r}")
     if threads is not None and threads < 1:
         raise ModelError(f"threads must be 1 or more, not {threads}")
     splitter = load_splitter(checkpoint)
     on_gpu = device == "cuda" or (device == "auto" and _gpu_is_usable())
+    cutoff = checkpoint.calibration.first_stage_cutoff if first_stage else None
     if checkpoint.architecture.preset == "stream" and not on_gpu:
-        return StreamRuntime(checkpoint, splitter, OnnxEngine(checkpoint, threads or _usable_cores()))
+        engine = OnnxEngine(checkpoint, threads or _usable_cores(), cutoff, int8=int8)
+        return StreamRuntime(checkpoint, splitter, engine)
     with needs_extra("gpu", "a GPU" if on_gpu else "a thesis model"):
         import torch
 
         from tidings.model.network.storage import load_network
+        from tidings.model.network.thesis import ThesisNetwork
+        from tidings.model.runtimes.gpu_engine import GpuEngine
         from tidings.model.runtimes.torch_engine import choose_device
     if threads:
         torch.set_num_threads(threads)
     place = choose_device(device)
-    return torch_runtime(checkpoint, splitter, load_network(checkpoint, splitter.marker_ids).to(place))
+    network = load_network(checkpoint, splitter.marker_ids).to(place)
+    if isinstance(network, ThesisNetwork):
+        return torch_runtime(checkpoint, splitter, network)
+    bias, max_pieces = checkpoint.calibration.unseen_bias, checkpoint.architecture.max_pieces
+    return StreamRuntime(checkpoint, splitter, GpuEngine(network, bias, cutoff, max_pieces))
 
 
 def torch_runtime(checkpoint: Checkpoint, splitter: Splitter, network: "Network") -> Runtime:

@@ -16,7 +16,9 @@ _BATCH = 32
 
 
 class ThesisRuntime:
-    def __init__(self, checkpoint: Checkpoint, splitter: Splitter, network: ThesisNetwork, parser: Parser) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, splitter: Splitter, network: ThesisNetwork, parser: Parser
+    ) -> None:
         self._calibration = checkpoint.calibration
         self._splitter = splitter
         self._network = network.eval()
@@ -36,7 +38,9 @@ class ThesisRuntime:
         windows = [self._splitter.first_window(text) for text in texts]
         read = (text[: max(end for _, end in w.offsets)] for text, w in zip(texts, windows, strict=True))
         parses = list(self._parser.parse(read))
-        sentences = Sentences(*(part.to(network.concepts.device) for part in Sentences.build(windows, parses)))
+        sentences = Sentences(
+            *(part.to(network.concepts.device) for part in Sentences.build(windows, parses))
+        )
         concept_logits, readout = network(sentences)
         tags = torch.where(sentences.is_word[..., None], concept_logits.log_softmax(-1), MASKED)
         logits = readout @ network.compose().T + self._calibration.unseen_bias * ~network.seen

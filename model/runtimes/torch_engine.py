@@ -1,4 +1,4 @@
-"""The torch engine: for a GPU, and for scoring dev during training."""
+"""The plain torch engine: it scores dev during training, on a network that it leaves as it is."""
 
 from collections.abc import Iterator, Sequence
 
@@ -27,14 +27,17 @@ class TorchEngine:
         self.parallel = self._device.type == "cuda"
 
     @torch.inference_mode()
-    def score(self, windows: Sequence[Sequence[int]]) -> Scored:
+    def score(self, windows: Sequence[Sequence[int]], *, every_window: bool) -> Scored:
+        """It has no first stage, and so always reads every window."""
         order = sorted(range(len(windows)), key=lambda index: -len(windows[index]))
         results = []
         for batch in self._batches([windows[index] for index in order]):
             ids, present = (torch.from_numpy(array).to(self._device) for array in pad(batch))
             with torch.autocast("cuda", torch.float16, enabled=self._device.type == "cuda"):
                 results.append(self._scorer(ids, present))
-        chances, places = (torch.cat(parts).cpu().numpy()[np.argsort(order)] for parts in zip(*results, strict=True))
+        chances, places = (
+            torch.cat(parts).cpu().numpy()[np.argsort(order)] for parts in zip(*results, strict=True)
+        )
         return chances, places
 
     def _batches(self, longest_first: Sequence[Sequence[int]]) -> Iterator[Sequence[Sequence[int]]]:

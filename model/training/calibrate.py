@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from tidings.model.checkpoint import Calibration, Checkpoint, logit
 from tidings.model.detection import Detection
 from tidings.model.labels import LabelledPost
 from tidings.model.network.storage import Network
-from tidings.model.runtimes.loading import torch_runtime
+from tidings.model.network.stream import StreamNetwork
+from tidings.model.runtimes.loading import Runtime, torch_runtime
 from tidings.model.text import Splitter
 
 _BIASES = {"stream": (0, 0.5, -0.5, 1, -1, 1.5, 2, 3), "thesis": (0, 0.5, 1, 1.5, 2, 3, 4, 6, 8)}
@@ -38,6 +40,22 @@ class Calibrator:
         threshold = max(t for t in f1 if f1[t] >= max(f1.values()) - _F1_TOLERANCE)
         return replace(calibration, threshold=threshold)
 
+    def with_first_stage(self, calibration: Calibration, texts: Sequence[str], recall: float) -> Calibration:
+        """Set the first stage to let through that share of the events which the network finds in `texts`."""
+        network = self._network
+        if not isinstance(network, StreamNetwork) or recall == 1:
+            return calibration
+        found = self._runtime(calibration).detect(texts, calibration.threshold, actual_only=True)
+        logits = []
+        for text, events in zip(texts, found, strict=True):
+            if events:
+                ids = torch.tensor([self._splitter.first_window(text).ids], device=network.concepts.device)
+                with torch.inference_mode():
+                    logits += [float(network.guess(ids))] * len(events)
+        if len(logits) * (1 - recall) < 1:  # too few to tell
+            return calibration
+        return replace(calibration, first_stage_cutoff=round(float(np.quantile(logits, 1 - recall)), 3))
+
     def _best_bias(self) -> float:
         seen = set(self._checkpoint.seen_types)
         if sum(len(post.actual_types - seen) for post in self._dev) < _UNSEEN_EVENTS_NEEDED:
@@ -58,11 +76,19 @@ class Calibrator:
             return calibration
         fitted = LogisticRegression().fit(np.array([[raw] for raw, _ in outcomes]), right)
         slope, intercept = float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
-        return replace(calibration, slope=round(slope, 4), intercept=round(intercept, 4)) if slope > 0 else calibration
+        return (
+            replace(calibration, slope=round(slope, 4), intercept=round(intercept, 4))
+            if slope > 0
+            else calibration
+        )
 
     def _detect(self, calibration: Calibration) -> list[list[Detection]]:
-        runtime = torch_runtime(replace(self._checkpoint, calibration=calibration), self._splitter, self._network)
-        return runtime.detect([post.text for post in self._dev], 0.0, actual_only=True)
+        return self._runtime(calibration).detect([post.text for post in self._dev], 0.0, actual_only=True)
+
+    def _runtime(self, calibration: Calibration) -> Runtime:
+        return torch_runtime(
+            replace(self._checkpoint, calibration=calibration), self._splitter, self._network
+        )
 
     def _f1_by_threshold(self, detections: Sequence[Sequence[Detection]]) -> dict[float, float]:
         gold = sum(len(post.actual_types) for post in self._dev)

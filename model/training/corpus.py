@@ -6,9 +6,9 @@ from random import Random
 from typing import Self
 
 from tidings.model.errors import ModelError
-from tidings.model.labels import LabelledPost, read_labelled, read_type_names
+from tidings.model.labels import LabelledPost, read_labelled, read_type_names, read_unlabelled
 from tidings.model.ontology import Ontology
-from tidings.model.text import blank_links
+from tidings.model.text import Splitter
 from tidings.model.training.settings import Inputs, Recipe
 from tidings.model.training.swaps import Swapper
 
@@ -21,12 +21,15 @@ class Corpus:
     labelled: list[LabelledPost]
     taught: list[LabelledPost]
     dev: list[LabelledPost]
+    ordinary_texts: list[str]
     seen_types: tuple[str, ...]
     withheld_types: tuple[str, ...]
 
     @classmethod
     def read(cls, inputs: Inputs, ontology: Ontology, *, one_label: bool) -> Self:
-        hold_out, tune_on = (read_type_names(p, ontology) if p else [] for p in (inputs.hold_out, inputs.tune_on))
+        hold_out, tune_on = (
+            read_type_names(p, ontology) if p else [] for p in (inputs.hold_out, inputs.tune_on)
+        )
         withheld = tuple(dict.fromkeys(hold_out + tune_on))
         labelled, taught = (
             without((post for path in paths for post in read_labelled(path, ontology)), withheld)
@@ -36,30 +39,39 @@ class Corpus:
         if one_label:
             if taught:
                 raise ModelError("the thesis preset does not learn from a teacher")
-            labelled, dev = ([post for post in posts if len(post.actual_types) == 1] for posts in (labelled, dev))
+            labelled, dev = (
+                [post for post in posts if len(post.actual_types) == 1] for posts in (labelled, dev)
+            )
         seen = {e.type for post in labelled for e in post.events if e.actual or not one_label}
         if not seen:
-            raise ModelError(f"{', '.join(map(str, inputs.train))}: no post with an event is left to train on")
+            raise ModelError(
+                f"{', '.join(map(str, inputs.train))}: no post with an event is left to train on"
+            )
         if not any(post.actual_types for post in dev):
             raise ModelError(f"{inputs.dev}: no post with an actual event is left to tune on")
-        return cls(labelled, taught, dev, tuple(name for name in ontology.types if name in seen), withheld)
+        ordinary = read_unlabelled(inputs.ordinary_posts) if inputs.ordinary_posts else dev
+        seen_types = tuple(name for name in ontology.types if name in seen)
+        return cls(labelled, taught, dev, [post.text for post in ordinary], seen_types, withheld)
 
-    def epochs(self, recipe: Recipe, ontology: Ontology) -> list[list[list[LabelledPost]]]:
+    def epochs(
+        self, recipe: Recipe, ontology: Ontology, splitter: Splitter
+    ) -> list[list[list[LabelledPost]]]:
         """Every batch of every epoch. The seed fixes them, so a resumed run meets the same ones."""
         random = Random(recipe.seed)
         swapper = Swapper(self.labelled, ontology)
         fixed = self.labelled * recipe.labelled_repeats + self.taught
-        lengths = [_length(post) for post in fixed]
+        lengths = splitter.lengths([post.text for post in fixed])
         epochs = []
         for _ in range(recipe.epochs):
             swapped = swapper.sample(round(recipe.swaps * len(self.labelled)), random)
             fresh = without(swapped, self.withheld_types)
-            epochs.append(_batches(fixed + fresh, lengths + list(map(_length, fresh)), recipe.batch_size, random))
+            fresh_lengths = splitter.lengths([post.text for post in fresh])
+            epochs.append(_batches(fixed + fresh, lengths + fresh_lengths, recipe.batch_size, random))
         return epochs
 
 
 def without(posts: Iterable[LabelledPost], type_names: Collection[str]) -> list[LabelledPost]:
-    """The posts that hold none of these types, actual or not, rid even of a teacher's faint guesses at them."""
+    """The posts that hold none of these types, actual or not, rid of a teacher's faint guesses too."""
     names = set(type_names)
     if not names:
         return list(posts)
@@ -69,10 +81,6 @@ def without(posts: Iterable[LabelledPost], type_names: Collection[str]) -> list[
         if sum(event.weight for event in withheld) < _SUSPECTED:
             kept.append(replace(post, events=tuple(e for e in post.events if e not in withheld)))
     return kept
-
-
-def _length(post: LabelledPost) -> int:
-    return len(" ".join(blank_links(post.text).split()))
 
 
 def _batches(

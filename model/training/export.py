@@ -1,123 +1,113 @@
-"""Writes a `stream` network as an ONNX graph that reads its weights from the checkpoint's safetensors file."""
+"""Writes a `stream` network as ONNX graphs."""
 
-import json
+import copy
 import logging
-import struct
 import warnings
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import onnx
 import torch
-from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
-from safetensors.numpy import load_file
+from torch import Tensor, nn
 
-from tidings.model.checkpoint import GRAPH, SCALE, WEIGHTS, Checkpoint
+from tidings.model.checkpoint import FIRST_STAGE_GRAPH, GRAPH, INT8_GRAPH, WEIGHTS, Checkpoint
 from tidings.model.network.scorer import Scorer
 from tidings.model.network.stream import StreamNetwork
+from tidings.model.training.linking import link_weights
 
-_OPSET = 20
-
-
-class _Stored(NamedTuple):
-    name: str
-    transposed: bool
+_OPSET = 23  # the first with attention as one operator
 
 
-def export_graph(checkpoint: Checkpoint, network: StreamNetwork) -> None:
+class _FirstStage(nn.Module):
+    def __init__(self, network: StreamNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return self.network.guess(ids)
+
+
+def export_graphs(checkpoint: Checkpoint, network: StreamNetwork) -> None:
     """`network` must hold the weights as they were saved."""
-    model = _trace(Scorer(network.cpu(), checkpoint.calibration.unseen_bias).eval(), checkpoint)
-    _link_weights(model.graph, checkpoint.file(WEIGHTS))
-    for described in (model, model.graph, *model.graph.node, *model.graph.input, *model.graph.output):
-        del described.metadata_props[:]  # stack traces, with the paths of the machine that trained it
-    del model.graph.value_info[:]
-    (checkpoint.folder / GRAPH).write_bytes(model.SerializeToString())
+    max_pieces = checkpoint.architecture.max_pieces
+    scorer = _trace(
+        Scorer(network.cpu(), checkpoint.calibration.unseen_bias), ["chances", "places"], max_pieces
+    )
+    for name, model in {
+        GRAPH: scorer,
+        INT8_GRAPH: copy.deepcopy(scorer),
+        FIRST_STAGE_GRAPH: _trace(_FirstStage(network), ["logits"], max_pieces),
+    }.items():
+        link_weights(model, checkpoint.file(WEIGHTS), multiply_in_int8=name == INT8_GRAPH)
+        (checkpoint.folder / name).write_bytes(model.SerializeToString())
 
 
-def _trace(scorer: Scorer, checkpoint: Checkpoint) -> onnx.ModelProto:
-    pieces = torch.export.Dim("pieces", min=2, max=checkpoint.architecture.max_pieces)
+def _trace(module: nn.Module, outputs: list[str], max_pieces: int) -> onnx.ModelProto:
+    """A graph for one window of any length."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program: Any = torch.onnx.export(
-            scorer,
+            module.eval(),
             (torch.arange(5, 16)[None],),
             input_names=["ids"],
-            output_names=["chances", "places"],
-            dynamic_shapes=({1: pieces},),
+            output_names=outputs,
+            dynamic_shapes=({1: torch.export.Dim("pieces", min=2, max=max_pieces)},),
             opset_version=_OPSET,
             verbose=False,
         )
     model: onnx.ModelProto = program.model_proto
+    graph = model.graph
+    for part in (
+        model,
+        graph,
+        *graph.node,
+        *graph.input,
+        *graph.output,
+        *graph.value_info,
+        *graph.initializer,
+    ):
+        del part.metadata_props[:]  # stack traces, with the paths of the machine that trained it
+    _skip_head_shuffling(graph)
     return model
 
 
-def _link_weights(graph: onnx.GraphProto, path: Path) -> None:
-    """Replace each initializer that the weights file holds by a reference into that file.
+def _skip_head_shuffling(graph: onnx.GraphProto) -> None:
+    """Attention can split and join heads itself, faster than a Reshape and Transpose on each side."""
+    makers = {node.output[0]: node for node in graph.node}
+    shapes = {value.name: value.type.tensor_type.shape.dim for value in graph.value_info}
 
-    They are matched by value, since the exporter renames what it transposes.
-    """
-    weights = load_file(path)
-    stored = dict(_by_value(weights))
-    references: dict[str, TensorProto] = {}
-    header = _header(path)
-    prologue = []
+    def made_by(operator: str, value: str) -> onnx.NodeProto | None:
+        return makers[value] if value in makers and makers[value].op_type == operator else None
 
-    def refer(name: str) -> str:
-        references[name] = _reference(name, weights[name], *header[name])
-        return references[name].name
+    def before_shuffle(value: str) -> str | None:
+        transpose = made_by("Transpose", value)
+        reshape = made_by("Reshape", transpose.input[0]) if transpose else None
+        return reshape.input[0] if reshape and len(shapes.get(reshape.input[0], ())) == 3 else None
 
-    for initializer in list(graph.initializer):
-        match = stored.get(_key(numpy_helper.to_array(initializer)))
-        if match is None:
+    for join in [node for node in graph.node if node.op_type == "Reshape"]:
+        transpose = made_by("Transpose", join.input[0])
+        attention = made_by("Attention", transpose.input[0]) if transpose else None
+        sources = (
+            [source for value in attention.input[:3] if (source := before_shuffle(value))]
+            if attention
+            else []
+        )
+        if not (transpose and attention and len(sources) == 3):
             continue
+        for name, value in (("q_num_heads", attention.input[0]), ("kv_num_heads", attention.input[1])):
+            attention.attribute.append(onnx.helper.make_attribute(name, shapes[value][1].dim_value))
+        attention.input[:3] = sources
+        attention.output[0] = join.output[0]
+        graph.node.remove(transpose)
+        graph.node.remove(join)
+    _drop_unused(graph)
+
+
+def _drop_unused(graph: onnx.GraphProto) -> None:
+    needed = {output.name for output in graph.output}
+    for node in reversed(list(graph.node)):
+        if needed.isdisjoint(node.output):
+            graph.node.remove(node)
+        else:
+            needed.update(node.input)
+    for initializer in [initializer for initializer in graph.initializer if initializer.name not in needed]:
         graph.initializer.remove(initializer)
-        steps: list[tuple[str, list[str], dict[str, Any]]] = [("Identity", [], {})]
-        if match.name + SCALE in weights:
-            steps = [("Cast", [], {"to": TensorProto.FLOAT}), ("Mul", [refer(match.name + SCALE)], {})]
-        if match.transposed:
-            steps.append(("Transpose", [], {}))
-        value = refer(match.name)
-        for number, (operator, operands, attributes) in enumerate(steps, 1):
-            result = initializer.name if number == len(steps) else f"{initializer.name}/{operator}"
-            prologue.append(helper.make_node(operator, [value, *operands], [result], **attributes))
-            value = result
-    nodes = [*prologue, *graph.node]
-    del graph.node[:]
-    graph.node.extend(nodes)
-    graph.initializer.extend(references.values())
-
-
-def _by_value(weights: dict[str, NDArray[Any]]) -> Iterator[tuple[tuple[object, ...], _Stored]]:
-    for name, array in weights.items():
-        if not name.endswith(SCALE):
-            values = array * weights[name + SCALE] if name + SCALE in weights else array
-            yield _key(values.T), _Stored(name, True)
-            yield _key(values), _Stored(name, False)
-
-
-def _key(array: NDArray[Any]) -> tuple[object, ...]:
-    return array.shape, array.dtype, hash(np.ascontiguousarray(array).tobytes())
-
-
-def _header(path: Path) -> dict[str, tuple[int, int]]:
-    """Where each tensor begins and ends in a safetensors file."""
-    with path.open("rb") as file:
-        (size,) = struct.unpack("<Q", file.read(8))
-        entries = json.loads(file.read(size))
-    entries.pop("__metadata__", None)
-    return {name: (8 + size + e["data_offsets"][0], 8 + size + e["data_offsets"][1]) for name, e in entries.items()}
-
-
-def _reference(name: str, array: NDArray[Any], start: int, end: int) -> TensorProto:
-    tensor = TensorProto(
-        name=f"stored/{name}",
-        dims=array.shape,
-        data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
-        data_location=TensorProto.EXTERNAL,
-    )
-    for key, value in (("location", WEIGHTS), ("offset", start), ("length", end - start)):
-        tensor.external_data.add(key=key, value=str(value))
-    return tensor

@@ -48,12 +48,18 @@ def fit(
         reporter.note(f"Resuming after step {progress.step:,} of {len(batches):,}")
     remaining: Any = batches[progress.step :]
     loader = DataLoader(
-        remaining, None, collate_fn=objective.targets, num_workers=recipe.loaders, pin_memory=device.type == "cuda"
+        remaining,
+        None,
+        collate_fn=objective.targets,
+        num_workers=recipe.loaders,
+        pin_memory=device.type == "cuda",
     )
     saved_at = time.monotonic()
     network.train()
     for targets in loader:
-        torch.manual_seed(recipe.seed * 1_000_003 + progress.step)  # so that dropout is the same after a resume
+        torch.manual_seed(
+            recipe.seed * 1_000_003 + progress.step
+        )  # so that dropout is the same after a resume
         for group in optimizer.param_groups:
             group["lr"] = group["peak"] * _schedule(progress.step / len(batches), 1 / len(batches), recipe)
         targets = type(targets)(*(tensor.to(device, non_blocking=True) for tensor in targets))
@@ -97,6 +103,8 @@ def _schedule(done: float, stride: float, recipe: Recipe) -> float:
 
 def _optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     network.encoder.requires_grad_(recipe.encoder_learning_rate > 0)
+    if not recipe.train_embeddings:
+        network.encoder.get_input_embeddings().requires_grad_(False)
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for name, parameter in network.named_parameters():
         if parameter.requires_grad:

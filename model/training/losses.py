@@ -25,7 +25,9 @@ _EXTENTS = 0.2
 _ARCS = 0.03  # a post has some forty arcs for each trigger
 
 
-def stream_losses(network: StreamNetwork, targets: StreamTargets, sentence_weight: float) -> dict[str, Tensor]:
+def stream_losses(
+    network: StreamNetwork, targets: StreamTargets, sentence_weight: float
+) -> dict[str, Tensor]:
     pieces = network.read_pieces(targets.ids, targets.present)
     readings = network.read_triggers(pieces, targets.positions)
     content = pieces.content[..., None]
@@ -37,6 +39,8 @@ def stream_losses(network: StreamNetwork, targets: StreamTargets, sentence_weigh
     type_count = targets.types.sum(-1)
     several = (type_count - 1).clamp(0, 1)
     several = torch.stack([type_count.clamp(max=1) - several, several], -1)
+    eventful = targets.actual[..., 1].sum(1).clamp(max=1)
+    eventful = torch.stack([1 - eventful, eventful], -1)
     pointers = torch.stack([readings.subject_logits, readings.object_logits], 2)
     sums = {
         "tags": _cross_entropy(pieces.trigger_logits, torch.cat([no_trigger, triggers], -1))
@@ -46,6 +50,7 @@ def stream_losses(network: StreamNetwork, targets: StreamTargets, sentence_weigh
         "composed": _type_loss(network, readings, targets, composed),
         "roles": _POINTERS * _cross_entropy(pointers, _at_most_one(targets.pointers)),
         "actual": _binary(readings.actual_logits, _at_most_one(targets.actual)),
+        "first_stage": _binary(network.guess(targets.ids, targets.present), eventful),
         "several": _binary(readings.several_logits, several),
         "extents": _EXTENTS * _binary(pieces.joined_logits, _at_most_one(targets.joined)),
         "arcs": _ARCS
@@ -90,7 +95,9 @@ class ThesisTargets(NamedTuple):
 def thesis_targets(
     splitter: Splitter, indices: Indices, parses: Mapping[str, Sequence[Word]], posts: Sequence[LabelledPost]
 ) -> ThesisTargets:
-    sentences = Sentences.build([splitter.first_window(p.text) for p in posts], [parses[p.text] for p in posts])
+    sentences = Sentences.build(
+        [splitter.first_window(p.text) for p in posts], [parses[p.text] for p in posts]
+    )
     concepts = torch.where(sentences.is_word, 0, UNKNOWN)
     for row, post in enumerate(posts):
         for span in (span for event in post.events for span in event.spans if span):
@@ -101,7 +108,9 @@ def thesis_targets(
     return ThesisTargets(*sentences, concepts, types)
 
 
-def thesis_losses(network: ThesisNetwork, targets: ThesisTargets, sentence_weight: float) -> dict[str, Tensor]:
+def thesis_losses(
+    network: ThesisNetwork, targets: ThesisTargets, sentence_weight: float
+) -> dict[str, Tensor]:
     concept_logits, readout = network(Sentences(*targets[:5]))
     ordinary = network.seen_weights
     return {
@@ -110,5 +119,6 @@ def thesis_losses(network: ThesisNetwork, targets: ThesisTargets, sentence_weigh
         ),
         # Each seen type's squared distance, averaged over the types.
         "tie": (network.compose()[: len(ordinary)] - ordinary).square().sum(-1).mean(),
-        "sentence": sentence_weight * functional.cross_entropy(readout @ ordinary.T, targets.types, reduction="sum"),
+        "sentence": sentence_weight
+        * functional.cross_entropy(readout @ ordinary.T, targets.types, reduction="sum"),
     }

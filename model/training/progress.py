@@ -29,7 +29,9 @@ class Progress:
             tensors |= {f"optimizer/{number}/{name}": tensor for name, tensor in moments.items()}
         notes = {"format": FORMAT, "fingerprint": self.fingerprint, "step": self.step, "dev_f1": self.dev_f1}
         partial = self.path.with_suffix(".partial")
-        save_file({name: t.contiguous() for name, t in tensors.items()}, partial, {"notes": json.dumps(notes)})
+        save_file(
+            {name: t.contiguous() for name, t in tensors.items()}, partial, {"notes": json.dumps(notes)}
+        )
         partial.replace(self.path)
 
     def restore(self, network: nn.Module, optimizer: torch.optim.Optimizer) -> None:
@@ -38,8 +40,12 @@ class Progress:
         with safe_open(self.path, "pt") as file:
             notes = json.loads(file.metadata()["notes"])
         if notes["format"] != FORMAT:
-            raise ModelError(f"{self.path}: format is {notes['format']}, but this version reads format {FORMAT}")
-        changed = [name for name, value in self.fingerprint.items() if notes["fingerprint"].get(name) != value]
+            raise ModelError(
+                f"{self.path}: format is {notes['format']}, but this version reads format {FORMAT}"
+            )
+        changed = [
+            name for name, value in self.fingerprint.items() if notes["fingerprint"].get(name) != value
+        ]
         if changed:
             raise ModelError(
                 f"{self.path.parent} holds an unfinished run that differs in {', '.join(changed)}: "

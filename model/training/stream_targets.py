@@ -1,4 +1,4 @@
-"""What the `stream` network should answer for a batch of posts. Labels and a teacher's odds share one form."""
+"""What the `stream` network should answer for a batch. Labels and a teacher's odds share one form."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict

@@ -52,10 +52,16 @@ def swap(post: LabelledPost, old: Span, concept: str, words: str) -> LabelledPos
     def moved(span: Span) -> Span:
         if span == old:
             return new
-        return span if span.start < old.start else Span(span.concept, span.text, span.start + shift, span.end + shift)
+        return (
+            span
+            if span.start < old.start
+            else Span(span.concept, span.text, span.start + shift, span.end + shift)
+        )
 
     events = tuple(
-        LabelledEvent(e.subject and moved(e.subject), moved(e.predicate), e.object and moved(e.object), *e[3:])
+        LabelledEvent(
+            e.subject and moved(e.subject), moved(e.predicate), e.object and moved(e.object), *e[3:]
+        )
         for e in post.events
     )
     return replace(post, text=post.text[: old.start] + words + post.text[old.end :], events=events)

@@ -13,7 +13,7 @@ from tidings.model.runtimes.loading import load_runtime
 from tidings.model.runtimes.stream import StreamRuntime
 from tidings.model.text import blank_links
 
-_POSTS_AT_ONCE = 2048
+_POSTS_AT_ONCE = 4096
 _NOT_WORDING = re.compile(r"^rt\b|@\w+|\W")
 _COMPARED_LETTERS = 80  # collections cut posts off at different lengths
 
@@ -25,7 +25,7 @@ class Teacher:
         self.ontology = checkpoints[0].ontology
         self._runtimes = []
         for checkpoint in checkpoints:
-            runtime = load_runtime(checkpoint, device, threads)
+            runtime = load_runtime(checkpoint, device, threads, first_stage=False, int8=False)
             if not isinstance(runtime, StreamRuntime) or checkpoint.ontology != self.ontology:
                 raise ModelError(f"{checkpoint.folder}: teachers must be stream models with one ontology")
             self._runtimes.append(runtime)
@@ -33,7 +33,7 @@ class Teacher:
     def label(self, posts: Iterable[LabelledPost]) -> Iterator[LabelledPost]:
         remaining = iter(posts)
         while batch := list(islice(remaining, _POSTS_AT_ONCE)):
-            opinions = [runtime.candidates([post.text for post in batch]) for runtime in self._runtimes]
+            opinions = [list(runtime.candidates([post.text for post in batch])) for runtime in self._runtimes]
             for index, post in enumerate(batch):
                 weights: dict[LabelledEvent, float] = defaultdict(float)
                 for candidate in (candidate for opinion in opinions for candidate in opinion[index]):

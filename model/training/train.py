@@ -21,16 +21,18 @@ from tidings.model.runtimes.torch_engine import choose_device
 from tidings.model.text import Splitter
 from tidings.model.training.calibrate import Calibrator
 from tidings.model.training.corpus import Corpus
-from tidings.model.training.export import export_graph
+from tidings.model.training.export import export_graphs
 from tidings.model.training.loop import Objective, Reporter, fit
 from tidings.model.training.losses import stream_losses, thesis_losses, thesis_targets
 from tidings.model.training.parse_cache import parse_all
 from tidings.model.training.progress import Progress
 from tidings.model.training.settings import Inputs, Recipe
+from tidings.model.training.shrink import narrow_feed_forward
 from tidings.model.training.stream_targets import TargetBuilder
 
 _PROGRESS = "progress.safetensors"
 _PARSES = "parses.jsonl"
+_POSTS_TO_NARROW_ON = 100
 _FREE_TO_CHANGE = ("loaders", "save_seconds")  # between a run and its resumption
 
 
@@ -44,39 +46,59 @@ def train(inputs: Inputs, recipe: Recipe, folder: Path, device: str, reporter: R
         f"{len(corpus.labelled):,} labelled posts with {len(corpus.seen_types):,} types, "
         f"{len(corpus.taught):,} taught posts, {len(corpus.dev):,} dev posts"
     )
-    architecture = Architecture(recipe.preset, recipe.width, recipe.schema_layers, recipe.max_pieces, recipe.parser)
+    architecture = Architecture(
+        recipe.preset, recipe.width, recipe.schema_layers, recipe.max_pieces, recipe.parser
+    )
     record = _record(inputs, recipe)
     checkpoint = Checkpoint(
-        folder, recipe.name, ontology, corpus.seen_types, corpus.withheld_types, architecture, Calibration(), record
+        folder,
+        recipe.name,
+        ontology,
+        corpus.seen_types,
+        corpus.withheld_types,
+        architecture,
+        Calibration(),
+        record,
     )
     torch.manual_seed(recipe.seed)
-    splitter, network = _continued(checkpoint, inputs.start_from, recipe) if inputs.start_from else _new(checkpoint, recipe)
+    splitter, network = (
+        _continued(checkpoint, inputs.start_from, recipe)
+        if inputs.start_from
+        else _new(checkpoint, recipe, corpus)
+    )
+    for module in network.encoder.modules():
+        if isinstance(module, torch.nn.Dropout) and recipe.encoder_dropout is not None:
+            module.p = recipe.encoder_dropout
     network.to(choose_device(device))
     folder.mkdir(parents=True, exist_ok=True)
 
     calibrator = Calibrator(checkpoint, splitter, network, corpus.dev)
-    objective = _objective(network, splitter, corpus, recipe, inputs.parse_cache or folder / _PARSES, calibrator)
+    objective = _objective(
+        network, splitter, corpus, recipe, inputs.parse_cache or folder / _PARSES, calibrator
+    )
     progress = Progress(folder / _PROGRESS, record)
-    fit(network, corpus.epochs(recipe, ontology), objective, recipe, progress, reporter)
+    fit(network, corpus.epochs(recipe, ontology, splitter), objective, recipe, progress, reporter)
 
     save_network(network, folder, int8=recipe.int8)
     splitter.tokenizer.save(str(folder / TOKENIZER), pretty=False)
     checkpoint = replace(
         checkpoint,
         name=f"{recipe.name}-{_digest(folder / WEIGHTS)[:8]}",
-        calibration=calibrator.fit(recipe.unseen_bias),
+        calibration=calibrator.with_first_stage(
+            calibrator.fit(recipe.unseen_bias), corpus.ordinary_texts, recipe.first_stage_recall
+        ),
         training=record | {"dev_f1_by_epoch": [round(f1, 1) for f1 in progress.dev_f1]},
     )
     if recipe.export and not isinstance(network, ThesisNetwork):
         reporter.note("Exporting to ONNX")
-        export_graph(checkpoint, network)
+        export_graphs(checkpoint, network)
     checkpoint.write_manifest()
     for leftover in (_PROGRESS, _PARSES):
         (folder / leftover).unlink(missing_ok=True)
     return checkpoint
 
 
-def _new(checkpoint: Checkpoint, recipe: Recipe) -> tuple[Splitter, Network]:
+def _new(checkpoint: Checkpoint, recipe: Recipe, corpus: Corpus) -> tuple[Splitter, Network]:
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     depth = {"num_hidden_layers": recipe.encoder_layers} if recipe.encoder_layers else {}
@@ -86,6 +108,10 @@ def _new(checkpoint: Checkpoint, recipe: Recipe) -> tuple[Splitter, Network]:
     except (OSError, ValueError) as error:
         raise ModelError(f"cannot load the encoder {recipe.encoder}: {str(error).splitlines()[0]}") from error
     splitter = Splitter(Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()), recipe.max_pieces)
+    if recipe.encoder_feed_forward:
+        sample = corpus.labelled[:: max(1, len(corpus.labelled) // _POSTS_TO_NARROW_ON)]
+        windows = [splitter.first_window(post.text).ids for post in sample]
+        narrow_feed_forward(encoder, recipe.encoder_feed_forward, windows)
     return splitter, build_network(checkpoint, encoder, splitter.marker_ids, recipe.backend)
 
 
@@ -103,7 +129,12 @@ def _continued(checkpoint: Checkpoint, start_from: Path, recipe: Recipe) -> tupl
 
 
 def _objective(
-    network: Network, splitter: Splitter, corpus: Corpus, recipe: Recipe, parse_cache: Path, calibrator: Calibrator
+    network: Network,
+    splitter: Splitter,
+    corpus: Corpus,
+    recipe: Recipe,
+    parse_cache: Path,
+    calibrator: Calibrator,
 ) -> Objective:
     parses = parse_all((post.text for post in corpus.labelled), recipe.parser, parse_cache)
     weight = recipe.sentence_loss_weight
@@ -115,13 +146,15 @@ def _objective(
 
 
 def _record(inputs: Inputs, recipe: Recipe) -> dict[str, object]:
-    """The settings and the data's hashes. Only the names of files are kept, since a checkpoint gets shared."""
+    """The settings and the data's hashes. Files lose their folders, since a checkpoint gets shared."""
     record = {name: value for name, value in asdict(recipe).items() if name not in _FREE_TO_CHANGE}
     if Path(recipe.encoder).is_absolute():
         record["encoder"] = Path(recipe.encoder).name
-    for name in ("ontology", "train", "dev", "taught", "hold_out", "tune_on"):
+    for name in ("ontology", "train", "dev", "taught", "hold_out", "tune_on", "ordinary_posts"):
         given = getattr(inputs, name) or ()
-        record[name] = {path.name: _digest(path) for path in (given if isinstance(given, tuple) else (given,))}
+        record[name] = {
+            path.name: _digest(path) for path in (given if isinstance(given, tuple) else (given,))
+        }
     return record | {"start_from": Checkpoint.open(inputs.start_from).name if inputs.start_from else None}
 
 

@@ -39,7 +39,9 @@ def evaluate(
         raise ModelError(f"{file}: no posts that this model can be scored on")
     detector = Detector(checkpoint, threads=settings.threads, device=settings.device)
     detections = detector.detect([post.text for post in posts], threshold=settings.threshold)
-    report = {"model": checkpoint.name} | evaluation.evaluate(posts, detections, checkpoint.seen_types, listed)
+    report = {"model": checkpoint.name} | evaluation.evaluate(
+        posts, detections, checkpoint.seen_types, listed
+    )
     lines = [json.dumps(report)] if as_json else map(printable, _report_lines(report))
     emit(line.encode() for line in lines)
 

@@ -39,7 +39,9 @@ def label(
     settings = options.settings_from(context)
     checkpoints = [Checkpoint.open(folder) for folder in teacher]
     ontology = checkpoints[0].ontology
-    given, excluded = ([p for path in paths for p in read_unlabelled(path)] for paths in (files, exclude or ()))
+    given, excluded = (
+        [p for path in paths for p in read_unlabelled(path)] for paths in (files, exclude or ())
+    )
     originals = [post for path in swap_from or () for post in read_labelled(path, ontology)]
     posts = distinct(given, excluded)
     say(f"Labelling {counted(len(posts), 'post')}; {len(given) - len(posts):,} were copies or excluded.")

@@ -33,6 +33,9 @@ def train(
     tune_on: Annotated[
         Path | None, Option(metavar="FILE", help="Types to leave out of training only, to tune the bias.")
     ] = None,
+    ordinary_posts: Annotated[
+        Path | None, Option(metavar="FILE", help="Unlabelled posts to set the first stage on. Default: dev.")
+    ] = None,
     start_from: Annotated[
         Path | None, Option("--from", metavar="DIR", help="Start from this checkpoint's weights.")
     ] = None,
@@ -53,7 +56,15 @@ def train(
     flags = {"preset": preset, "encoder": encoder, "epochs": epochs, "seed": seed}
     chosen = load_recipe(Recipe, recipe, flags | dict(map(_name_and_value, changes or ())))
     inputs = Inputs(
-        ontology or DEFAULT_ONTOLOGY, tuple(files), dev, tuple(taught or ()), hold_out, tune_on, start_from, parse_cache
+        ontology or DEFAULT_ONTOLOGY,
+        tuple(files),
+        dev,
+        tuple(taught or ()),
+        hold_out,
+        tune_on,
+        ordinary_posts,
+        start_from,
+        parse_cache,
     )
     with needs_extra("train", "training"):
         import torch

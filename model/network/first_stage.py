@@ -1,0 +1,35 @@
+"""A cheap guess at whether a window holds any actual event, so that most posts can skip the encoder."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+_WIDTH = 128
+_DILATIONS = (1, 2, 4)
+
+
+class FirstStage(nn.Module):
+    """Convolutions over the encoder's word embeddings. It knows no types, so it favours none."""
+
+    def __init__(self, embedding_width: int) -> None:
+        super().__init__()
+        self.project = nn.Sequential(
+            nn.LayerNorm(embedding_width), nn.Dropout(0.1), nn.Linear(embedding_width, _WIDTH)
+        )
+        self.layers = nn.ModuleList(nn.Conv1d(_WIDTH, _WIDTH, 3, padding=d, dilation=d) for d in _DILATIONS)
+        self.decide = nn.Sequential(
+            nn.Dropout(0.1), nn.Linear(_WIDTH, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, 1)
+        )
+
+    def forward(self, embeddings: Tensor, present: Tensor | None) -> Tensor:
+        """One logit for each window. Padding is kept at zero, so it changes nothing."""
+        states = self.project(embeddings.detach()).transpose(1, 2)
+        for layer in self.layers:
+            states = _masked(states, present)
+            states = states + functional.relu(layer(states))
+        logits: Tensor = self.decide(_masked(functional.relu(states), present).amax(-1))
+        return logits[:, 0].float()
+
+
+def _masked(states: Tensor, present: Tensor | None) -> Tensor:
+    return states if present is None else torch.where(present[:, None, :], states, 0)
