@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from tidings.model.detection import Span
 from tidings.model.errors import ModelError
-from tidings.model.ontology import EventType, Ontology
+from tidings.model.ontology import Ontology
 
 FORMAT = 1
 _PARTS = ("subject", "predicate", "object")
@@ -131,7 +131,7 @@ def _event(entry: dict[str, Any], record: dict[str, Any], ontology: Ontology) ->
     event = LabelledEvent(subject, _span(entry["predicate"], text), object_, actual, weight)
     name = event.type
     parsed = ontology.types.get(name) or ontology.parse_type(name)
-    if parsed != EventType(subject and subject.concept, event.predicate.concept, object_ and object_.concept):
+    if parsed != tuple(span.concept if span else None for span in event.spans):
         raise ModelError(f"the concepts of {name!r} are in the wrong roles, or not in capitals")
     if entry.get("type", name) != name:
         raise ModelError(f"type is {entry['type']!r}, but its spans spell {name!r}")

@@ -55,8 +55,8 @@ def _triggers_to_read(triggered: Tensor) -> int:
     if triggered.is_cuda:
         return TRIGGERS
     count: int = (triggered >= FAINT).sum((1, 2)).max().clamp(2, TRIGGERS).item()  # type: ignore[assignment]
-    torch._check(count >= 2)
-    torch._check(count <= TRIGGERS)
+    for bound in (count >= 2, count <= TRIGGERS):  # the exporter cannot infer these
+        torch._check(bound)  # type: ignore[no-untyped-call]
     return count
 
 

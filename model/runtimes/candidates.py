@@ -53,11 +53,11 @@ class Candidate(NamedTuple):
     def _extents(self, first: int, anchor: int, last: int) -> Iterable[tuple[int, int]]:
         yield self._word(first)[0], self._word(last)[1]
         yield self._word(anchor)
-        yield self.window.token_to_chars(anchor)
+        yield self.window.offsets[anchor]
 
     def _word(self, piece: int) -> tuple[int, int]:
-        extent: tuple[int, int] = self.window.word_to_chars(self.window.token_to_word(piece))
-        return extent
+        word = self.window.token_to_word(piece)
+        return (word is not None and self.window.word_to_chars(word)) or self.window.offsets[piece]
 
 
 def merge(

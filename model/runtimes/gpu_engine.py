@@ -29,7 +29,7 @@ class GpuEngine:
         self._max_pieces = max_pieces
         self._device = network.concepts.device
         self._on_gpu = self._device.type == "cuda"
-        self._rows = _ROWS
+        self._rows: tuple[int, ...] = _ROWS
         self._graphs: dict[torch.Size, _Graph] = {}
         self._lock = threading.Lock()
         if self._on_gpu:

@@ -56,15 +56,8 @@ def _trace(module: nn.Module, outputs: list[str], max_pieces: int) -> onnx.Model
         )
     model: onnx.ModelProto = program.model_proto
     graph = model.graph
-    for part in (
-        model,
-        graph,
-        *graph.node,
-        *graph.input,
-        *graph.output,
-        *graph.value_info,
-        *graph.initializer,
-    ):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info]
+    for part in (*parts, *graph.initializer):
         del part.metadata_props[:]  # stack traces, with the paths of the machine that trained it
     _skip_head_shuffling(graph)
     return model

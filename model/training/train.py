@@ -101,7 +101,7 @@ def train(inputs: Inputs, recipe: Recipe, folder: Path, device: str, reporter: R
 def _new(checkpoint: Checkpoint, recipe: Recipe, corpus: Corpus) -> tuple[Splitter, Network]:
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    depth = {"num_hidden_layers": recipe.encoder_layers} if recipe.encoder_layers else {}
+    depth: dict[str, Any] = {"num_hidden_layers": recipe.encoder_layers} if recipe.encoder_layers else {}
     try:
         tokenizer: Any = AutoTokenizer.from_pretrained(recipe.encoder)
         encoder = AutoModel.from_pretrained(recipe.encoder, dtype=torch.float32, **depth)
