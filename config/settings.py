@@ -7,13 +7,24 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, PositiveInt, ValidationError
+from pydantic import AfterValidator, Field, FilePath, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from tidings.config.addresses import check_address, check_addresses, redis_location
 
 _DEFAULTS_FILE = Path(__file__).with_name("defaults.toml")
 _USUAL_FILE = Path("tidings.toml")
+_SECRETS = ("redis", "kafka_password")
+
+
+def _check_redis(url: SecretStr) -> SecretStr:
+    redis_location(url.get_secret_value())
+    return url
+
 
 Folder = Annotated[Path, AfterValidator(Path.expanduser)]
+Name = Annotated[str, Field(pattern=r"^[a-zA-Z0-9][a-zA-Z0-9._-]{0,99}$")]
+Amount = Annotated[float, Field(gt=0, le=1_000_000)]
 
 
 class SettingsError(ValueError):
@@ -41,6 +52,36 @@ class Settings(BaseSettings):
     events_per_file: PositiveInt
     publish_seconds: Annotated[float, Field(ge=0)]
 
+    prefix: Name
+    redis: Annotated[SecretStr, AfterValidator(_check_redis)] | None = None
+    kafka: Annotated[str, AfterValidator(check_addresses)] | None = None
+    kafka_tls: bool
+    kafka_ca_file: FilePath | None = None
+    kafka_cert_file: FilePath | None = None
+    kafka_key_file: FilePath | None = None
+    kafka_sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    kafka_username: str | None = None
+    kafka_password: SecretStr | None = None
+    partitions: Annotated[int, Field(gt=0, le=1000)]
+    replicas: Annotated[int, Field(gt=0, le=1000)] | None = None
+    retention_days: Amount
+
+    worker_id: Name | None = None
+    session_seconds: Annotated[float, Field(ge=6, le=900)]  # the range that a broker accepts by default
+    until_idle: Annotated[float, Field(ge=0, le=1_000_000)] | None = None
+    batch_tokens: PositiveInt
+    batch_seconds: Amount
+    batch_wait_seconds: Annotated[float, Field(ge=0, le=5)]
+
+    output: str | None = None
+    dedupe_days: Amount
+    dedupe_ids: Annotated[int, Field(gt=0, lt=2**40)]
+    stream_length: Annotated[int, Field(gt=0, lt=2**40)]
+
+    listen: Annotated[str, AfterValidator(check_address)] | None = None
+    log_format: Literal["auto", "json", "text"]
+    log_level: Literal["debug", "info", "warning", "error"]
+
 
 def default_values() -> dict[str, Any]:
     return _read_toml(_DEFAULTS_FILE)
@@ -61,11 +102,20 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
         return Settings(**values)
     except ValidationError as error:
         problems = (
-            f"{_spelling(name, origins[name], file)} is {values[name]!r}: {problem['msg'].lower()}"
+            f"{_spelling(name, origins[name], file)} is {_shown(name, values)}: {_reason(problem['msg'])}"
             for problem in error.errors()
             for name in [str(problem["loc"][0])]
         )
-        raise SettingsError("; ".join(problems)) from error
+        raise SettingsError("; ".join(problems)) from None  # pydantic's own error quotes secrets
+
+
+def _shown(name: str, values: Mapping[str, Any]) -> str:
+    return "not usable" if name in _SECRETS else repr(values[name])
+
+
+def _reason(message: str) -> str:
+    message = message.removeprefix("Value error, ")
+    return message[:1].lower() + message[1:]
 
 
 def _settings_file() -> Path | None:

@@ -1,7 +1,17 @@
 """Posts in, stored events out. Only the names below are public; docs/python.md shows their use."""
 
-from tidings.pipeline.api import detect_events, load_events, read_posts
-from tidings.pipeline.errors import InputError, StateError
+from tidings.pipeline.api import detect_events, load_events, read_posts, subscribe
+from tidings.pipeline.errors import InputError, ServiceError, StateError
 from tidings.pipeline.records import Event, Post
 
-__all__ = ["Event", "InputError", "Post", "StateError", "detect_events", "load_events", "read_posts"]
+__all__ = [
+    "Event",
+    "InputError",
+    "Post",
+    "ServiceError",
+    "StateError",
+    "detect_events",
+    "load_events",
+    "read_posts",
+    "subscribe",
+]

@@ -12,8 +12,9 @@ from tidings.config.settings import default_values
 from tidings.model import Detector
 from tidings.pipeline.errors import InputError
 from tidings.pipeline.inference import Failure, Inference
+from tidings.pipeline.patterns import Pattern
 from tidings.pipeline.records import Event, Post, SetAside
-from tidings.pipeline.registry import ALL_TYPES, NO_REGISTRY, Snapshot
+from tidings.pipeline.registry.revisions import ALL_TYPES, NO_REGISTRY, Snapshot
 from tidings.pipeline.sources.fields import replace_surrogates
 from tidings.pipeline.sources.files import Entry, PostFile
 from tidings.pipeline.sources.limits import Limits
@@ -59,7 +60,7 @@ def detect_events(
     batch_size = default_values()["batch_size"]
     events: list[Event] = []
     while batch := list(itertools.islice(remaining, batch_size)):
-        for post, outcome in zip(batch, inference.detect(batch, wanted), strict=True):
+        for post, outcome in zip(batch, inference.detect(batch, lambda: wanted), strict=True):
             if isinstance(outcome, Failure):
                 warnings.warn(f"set aside post {post.id!r}: {outcome.reason}", stacklevel=2)
             else:
@@ -75,6 +76,30 @@ def load_events(state: str | Path | None = None) -> "pd.DataFrame":
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder; pass the folder that `tidings run` had as --state")
     return read_events(folder).to_pandas()
+
+
+def subscribe(
+    pattern: str = "*",
+    *,
+    redis: str = "redis://localhost:6379",
+    prefix: str | None = None,
+    from_start: bool = False,
+    group: str | None = None,
+    member: str = "main",
+    until_idle: float | None = None,
+    limit: int | None = None,
+) -> Iterator[Event]:
+    """Follow the events that Redis carries, from the moment of this call unless `from_start` is true.
+
+    A `group` resumes where it left off. An event counts as delivered once the next is asked for.
+    """
+    from tidings.pipeline.redis.server import RedisServer
+    from tidings.pipeline.redis.subscription import Group, Subscription
+
+    wanted = Pattern(pattern)
+    server = RedisServer(redis, prefix or default_values()["prefix"])
+    subscription = Subscription(server, from_start=from_start, group=Group(group, member) if group else None)
+    return subscription.events(wanted, until_idle=until_idle, limit=limit)
 
 
 def _posts(items: Iterable[Entry | SetAside], on_set_aside: Callable[[SetAside], object]) -> Iterator[Post]:

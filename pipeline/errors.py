@@ -15,3 +15,15 @@ class StateError(RuntimeError):
 
 class DetectorFailure(RuntimeError):
     """The model fails whatever it is given, so no post is to blame."""
+
+
+class ServiceError(RuntimeError):
+    """Kafka, Redis or S3 refuses in a way that trying again will not mend."""
+
+
+class Unavailable(ServiceError):
+    """Kafka, Redis or S3 cannot be used now. A worker that has started waits, and tries again."""
+
+
+class Overtaken(RuntimeError):
+    """The stored progress is not what this worker last saw, so it must read that again."""

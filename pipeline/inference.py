@@ -1,13 +1,14 @@
 """The stage that turns posts into events."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from tidings.model import Detection, Detector
 from tidings.pipeline.errors import DetectorFailure
 from tidings.pipeline.records import Event, Post, event_id
-from tidings.pipeline.registry import Snapshot
+from tidings.pipeline.registry.revisions import Snapshot
 
 _HARMLESS_TEXT = "The school closed."
 
@@ -21,44 +22,55 @@ class Failure(NamedTuple):
 class Inference:
     def __init__(self, detector: Detector, *, threshold: float | None, include_not_actual: bool) -> None:
         self._detector = detector
-        self._threshold = threshold
+        self._threshold = detector.checkpoint.threshold if threshold is None else threshold
         self._actual_only = not include_not_actual
 
-    def detect(self, posts: Sequence[Post], wanted: Snapshot) -> list[list[Event] | Failure]:
-        """One outcome for each post, in order. A post that makes the model raise costs only itself."""
-        found = self._isolating_failures([post.text for post in posts], wanted) if posts else []
+    def detect(self, posts: Sequence[Post], current: Callable[[], Snapshot]) -> list[list[Event] | Failure]:
+        """One outcome for each post, in order. A post that makes the model raise costs only itself.
+
+        Types are chosen after the model has run, so a change of registry does not wait for a slow batch.
+        """
+        texts = [post.text for post in posts]
+        found: list[list[Detection] | Failure] = []
+        wanted, floor = current(), math.inf
+        while texts and (lowest := min([self._threshold, *wanted.thresholds.values()])) < floor:
+            floor = lowest
+            found = self._isolating_failures(texts, floor)
+            wanted = current()
         now = datetime.now(UTC)
         return [
             outcome
             if isinstance(outcome, Failure)
-            else [self._event(post, detection, now, wanted.version) for detection in outcome]
+            else [self._event(post, one, now, wanted.version) for one in outcome if self._keeps(one, wanted)]
             for post, outcome in zip(posts, found, strict=True)
         ]
 
-    def _isolating_failures(self, texts: list[str], wanted: Snapshot) -> list[list[Detection] | Failure]:
+    def warm_up(self) -> None:
+        """Raises DetectorFailure if the model fails on a harmless text."""
         try:
-            return list(self._call(texts, wanted))
-        except Exception as error:
-            if len(texts) == 1:
-                self._check_the_model_still_works(wanted)
-                return [Failure(f"the model failed on it: {error!r}")]
-        middle = len(texts) // 2
-        return [
-            *self._isolating_failures(texts[:middle], wanted),
-            *self._isolating_failures(texts[middle:], wanted),
-        ]
-
-    def _check_the_model_still_works(self, wanted: Snapshot) -> None:
-        """Otherwise a broken runtime would set every post aside, and the run would count as done."""
-        try:
-            self._call([_HARMLESS_TEXT], wanted)
+            self._call([_HARMLESS_TEXT], self._threshold)
         except Exception as error:
             raise DetectorFailure(f"the model fails on any text: {error!r}") from error
 
-    def _call(self, texts: list[str], wanted: Snapshot) -> list[list[Detection]]:
-        return self._detector.detect(
-            texts, types=wanted.types, threshold=self._threshold, actual_only=self._actual_only
-        )
+    def _keeps(self, detection: Detection, wanted: Snapshot) -> bool:
+        is_wanted = wanted.types is None or detection.type in wanted.types
+        return is_wanted and detection.score >= wanted.thresholds.get(detection.type, self._threshold)
+
+    def _isolating_failures(self, texts: list[str], floor: float) -> list[list[Detection] | Failure]:
+        try:
+            return list(self._call(texts, floor))
+        except Exception as error:
+            if len(texts) == 1:
+                self.warm_up()  # or a broken runtime would set every post aside, and count as done
+                return [Failure(f"the model failed on it: {error!r}")]
+        middle = len(texts) // 2
+        return [
+            *self._isolating_failures(texts[:middle], floor),
+            *self._isolating_failures(texts[middle:], floor),
+        ]
+
+    def _call(self, texts: list[str], floor: float) -> list[list[Detection]]:
+        return self._detector.detect(texts, threshold=floor, actual_only=self._actual_only)
 
     def _event(self, post: Post, detection: Detection, now: datetime, registry_version: int) -> Event:
         return Event(

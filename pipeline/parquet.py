@@ -1,10 +1,11 @@
 """Events as parquet, in one fixed schema."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import msgspec
 import pyarrow as pa
@@ -15,7 +16,7 @@ from tidings.pipeline.records import SCHEMA, Event
 
 EVENTS_FOLDER = "events"
 _VERSION_KEY = b"tidings.schema"
-_ROW_GROUP_EVENTS = 5_000
+ROW_GROUP_EVENTS = 5_000
 
 
 def _required(name: str, kind: pa.DataType) -> pa.Field:
@@ -63,29 +64,42 @@ def to_table(events: Sequence[Event]) -> pa.Table:
     return pa.Table.from_pylist(msgspec.to_builtins(events, builtin_types=(datetime,)), EVENT_SCHEMA)
 
 
-def write_events(file: BinaryIO, events: Iterable[Event]) -> None:
+def write_events(
+    file: IO[bytes], events: Iterable[Event], notes: Mapping[bytes, bytes] | None = None
+) -> None:
     """Holds one row group in memory at a time."""
     remaining = iter(events)
-    with pq.ParquetWriter(file, EVENT_SCHEMA, compression="zstd") as writer:
-        while group := list(itertools.islice(remaining, _ROW_GROUP_EVENTS)):
+    with events_writer(file, notes) as writer:
+        while group := list(itertools.islice(remaining, ROW_GROUP_EVENTS)):
             writer.write_table(to_table(group))
 
 
+def events_writer(file: IO[bytes], notes: Mapping[bytes, bytes] | None) -> pq.ParquetWriter:
+    """`notes` go into the file's metadata, beside its version."""
+    schema = EVENT_SCHEMA.with_metadata({**(notes or {}), **EVENT_SCHEMA.metadata})
+    return pq.ParquetWriter(file, schema, compression="zstd")
+
+
 def read_events(folder: Path) -> pa.Table:
-    tables = [_read_file(path) for path in sorted(folder.rglob("[!._]*.parquet"))]
+    tables = []
+    for path in sorted(folder.rglob("[!._]*.parquet")):
+        with open_events(path, str(path)) as file:
+            tables.append(file.read())
     return pa.concat_tables(tables) if tables else EVENT_SCHEMA.empty_table()
 
 
-def _read_file(path: Path) -> pa.Table:
+@contextmanager
+def open_events(source: Path | IO[bytes], name: str) -> Iterator[pq.ParquetFile]:
+    """Refuses a file that is damaged, is not ours, or is from a newer version."""
     try:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(source) as file:
             version = (file.schema_arrow.metadata or {}).get(_VERSION_KEY)
             if version is None:
-                raise StateError(f"{path} is not a file of Tidings events")
+                raise StateError(f"{name} is not a file of Tidings events")
             if int(version) > SCHEMA:
                 raise StateError(
-                    f"{path} has schema {int(version)}, and this version reads {SCHEMA}: upgrade Tidings"
+                    f"{name} has schema {int(version)}, and this version reads {SCHEMA}: upgrade Tidings"
                 )
-            return file.read()
+            yield file
     except pa.ArrowInvalid as error:
-        raise StateError(f"{path}: cannot be read: {error}") from error
+        raise StateError(f"{name}: cannot be read: {error}") from error

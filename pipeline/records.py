@@ -2,21 +2,27 @@
 
 import hashlib
 import re
-from datetime import datetime
-from typing import Literal
+from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from typing import Literal, TypeVar
 
 import msgspec
 
 from tidings.model.detection import Span
+from tidings.pipeline.errors import BadRecord
 
 SCHEMA = 1
 
 TimePrecision = Literal["second", "day"]
+Record = TypeVar("Record", bound=msgspec.Struct)
 
 # The id's shape is checked too, since a file can say `source: x` and still number its rows 1, 2, 3.
 _PLATFORM_IDS = {"x": re.compile(r"[0-9]{10,20}"), "bluesky": re.compile(r"at://.+")}
 # Valid in JSON, but some terminals obey the controls, and some readers split lines at the separators.
 _CONTROLS_AND_SEPARATORS = re.compile(rb"\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
+_DIGEST = re.compile(r"[0-9a-f]{32}")
+_CONCEPT = re.compile(r"[A-Z][A-Z0-9_]*")
 _ENCODER = msgspec.json.Encoder()
 
 
@@ -64,6 +70,10 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     model: str
     registry_version: int
 
+    @property
+    def post_identity(self) -> str:
+        return Post(id=self.post_id, text=self.text, source=self.source).identity
+
 
 class SetAside(msgspec.Struct, frozen=True, kw_only=True):
     """A record that could not be used."""
@@ -76,6 +86,81 @@ class SetAside(msgspec.Struct, frozen=True, kw_only=True):
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: {self.reason}"
+
+
+class Dead(msgspec.Struct, frozen=True, kw_only=True):
+    """A record that a worker could not use, as `tidings.dead` holds it."""
+
+    schema: int = SCHEMA
+    stage: str
+    origin: str  # a file, or TOPIC/PARTITION
+    position: int  # its line or offset
+    reason: str
+    raw: str
+    whole: bool  # is `raw` exactly the record?
+    failed_at: datetime
+
+
+class MinuteCount(msgspec.Struct, frozen=True, kw_only=True):
+    minute: datetime | None
+    time_precision: TimePrecision
+    source: str
+    posts: int
+
+
+class Counts(msgspec.Struct, frozen=True, kw_only=True):
+    """How many posts one batch held for each minute of their own time. Readers add the records up."""
+
+    schema: int = SCHEMA
+    counted_at: datetime
+    counts: list[MinuteCount]
+
+
+def count_by_minute(posts: Iterable[Post]) -> Counts:
+    counted = Counter(
+        (
+            post.created_at and post.created_at.replace(second=0, microsecond=0),
+            post.time_precision,
+            post.source,
+        )
+        for post in posts
+    )
+    counts = [
+        MinuteCount(minute=minute, time_precision=precision, source=source, posts=number)
+        for (minute, precision, source), number in counted.items()
+    ]
+    return Counts(counted_at=datetime.now(UTC), counts=counts)
+
+
+class _Envelope(msgspec.Struct):
+    schema: int = SCHEMA
+
+
+def decode(data: bytes, kind: type[Record]) -> Record:
+    """Reads a record that came from Kafka or Redis, where anyone may have written anything."""
+    try:
+        found = msgspec.json.decode(data, type=_Envelope).schema
+        if found != SCHEMA:
+            raise BadRecord(f"its schema is {found}; this version of Tidings reads schema {SCHEMA}")
+        return msgspec.json.decode(data, type=kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise BadRecord(f"it is no {kind.__name__.lower()} record: {error}") from error
+
+
+def decode_event(data: bytes) -> Event:
+    """Also refuses what a sink could not store."""
+    event = decode(data, Event)
+    spans = [span for span in (event.subject, event.predicate, event.object) if span]
+    if not _DIGEST.fullmatch(event.id):
+        raise BadRecord("its id is not 32 hexadecimal digits")
+    if not all(_CONCEPT.fullmatch(span.concept) for span in spans):
+        raise BadRecord("a concept of it is not made of capital letters, digits and underscores")
+    numbers = [event.registry_version, *(offset for span in spans for offset in (span.start, span.end))]
+    if not all(0 <= number < 2**31 for number in numbers):
+        raise BadRecord("an offset or its registry version is out of range")
+    if any(time and time.utcoffset() != timedelta() for time in (event.created_at, event.detected_at)):
+        raise BadRecord("a time of it is not in UTC")
+    return event
 
 
 def event_id(post: Post, event_type: str, actual: bool) -> str:

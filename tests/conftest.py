@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,8 @@ from hypothesis import settings
 
 SUPPORT = Path(__file__).parent / "pipeline" / "support"
 sys.path.insert(0, str(SUPPORT))
+
+SHARED_KAFKA = os.environ.get("TIDINGS_TEST_KAFKA")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -77,3 +80,54 @@ def spawn(workdir):
     for process in started:
         with process:
             process.kill()
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """A broker's address: the one in TIDINGS_TEST_KAFKA, which is never restarted, or else the stand-in's."""
+    from services import Broker
+
+    if SHARED_KAFKA:
+        yield SHARED_KAFKA
+        return
+    with Broker(tmp_path_factory.mktemp("broker")) as broker:
+        yield broker.address
+
+
+@pytest.fixture
+def redis(tmp_path_factory):
+    """A server for this test alone, which may kill it."""
+    from services import Redis
+
+    with Redis(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture
+def deployment(kafka, redis, workdir, monkeypatch):
+    """Points every command at the broker and Redis, under a prefix of its own."""
+    from deployment import Deployment
+
+    deployed = Deployment(kafka, redis, workdir / "tidings-state", partitions=8, session_seconds=10)
+    for name, value in deployed.variables.items():
+        monkeypatch.setenv(name, value)
+    yield deployed
+    deployed.delete_topics()
+
+
+@pytest.fixture
+def worker(deployment, spawn):
+    """Starts a worker as a process. What it logs is shown if the test fails."""
+
+    def start(*arguments: str, **variables: str) -> subprocess.Popen:
+        return spawn(*arguments, stdout=None, stderr=None, env=os.environ | variables)
+
+    return start
+
+
+@pytest.fixture
+def closed_port():
+    """A port that is ours for the test, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]

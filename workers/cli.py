@@ -4,7 +4,26 @@ from typing import Annotated
 
 import typer
 
-from tidings.workers.commands import concepts, detect, evaluate, label, read, run, train, types
+from tidings.workers.commands import (
+    compact,
+    concepts,
+    dead,
+    detect,
+    evaluate,
+    infer,
+    ingest,
+    label,
+    read,
+    run,
+    sink,
+    status,
+    subscribe,
+    train,
+    type_trials,
+    type_versions,
+    types,
+)
+from tidings.workers.logs import log_plainly
 from tidings.workers.terminal import say
 
 FAILED = 1
@@ -23,6 +42,15 @@ app.command()(read.read)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(label.label)
+app.command()(infer.infer)
+app.command()(subscribe.subscribe)
+app.command()(status.status)
+app.command()(compact.compact)
+app.add_typer(ingest.app, name="ingest")
+app.add_typer(sink.app, name="sink")
+app.add_typer(dead.app, name="dead")
+types.app.add_typer(type_versions.app)
+types.app.add_typer(type_trials.app)
 app.add_typer(types.app, name="types")
 app.add_typer(concepts.app, name="concepts")
 
@@ -45,6 +73,7 @@ def _tidings(
 
 
 def main() -> None:
+    log_plainly()
     try:
         app(prog_name="tidings")
     except Exception as error:
@@ -61,10 +90,10 @@ def _exit_code(error: Exception) -> int | None:
 
     from tidings.config.settings import SettingsError
     from tidings.model import ModelError
-    from tidings.pipeline.errors import DetectorFailure, InputError, StateError
+    from tidings.pipeline.errors import DetectorFailure, InputError, ServiceError, StateError
 
     if isinstance(error, InputError | ModelError | SettingsError):
         return WRONG_USAGE
-    if isinstance(error, StateError | DetectorFailure | OSError | sqlite3.DatabaseError):
+    if isinstance(error, StateError | ServiceError | DetectorFailure | OSError | sqlite3.DatabaseError):
         return FAILED
     return None

@@ -1,6 +1,7 @@
 """Runs the inference stage as the settings ask, on the types that the registry holds now."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,9 +9,11 @@ from tidings.config.settings import Settings
 from tidings.model import Checkpoint, Detector
 from tidings.pipeline.inference import Failure, Inference
 from tidings.pipeline.records import Event, Post, SetAside
-from tidings.pipeline.registry import ALL_TYPES, NO_REGISTRY, Registry, Snapshot
+from tidings.pipeline.registry.revisions import ALL_TYPES, Revision, Snapshot
 from tidings.pipeline.sources.files import Entry
-from tidings.workers.terminal import counted, say
+from tidings.workers.terminal import counted
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -21,26 +24,29 @@ class Outcome:
 
 
 class Detecting:
-    def __init__(self, checkpoint: Checkpoint, settings: Settings, *, use_registry: bool) -> None:
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        settings: Settings,
+        registry: Callable[[], Revision] | None,
+        only: frozenset[str] | None = None,
+    ) -> None:
+        """With no registry, every valid composition is detected. `only` picks among registered types."""
+        self.only = only
         self._checkpoint = checkpoint
         self._settings = settings
-        self._registry: Registry | None = None
-        self._wanted = Snapshot(NO_REGISTRY, frozenset(checkpoint.seen_types))
-        if settings.all_types:
-            self._wanted = ALL_TYPES
-        elif use_registry:
-            self._registry = Registry(settings.state, checkpoint.seen_types)
+        self._registry = None if settings.all_types and not only else registry
+        self._revision: Revision | None = None
+        self._wanted = ALL_TYPES
 
-    def close(self) -> None:
-        if self._registry:
-            self._registry.close()
+    def warm_up(self) -> None:
+        self._inference.warm_up()
 
     def detect(self, entries: Sequence[Entry]) -> Outcome:
         outcome = Outcome()
         if not entries:
             return outcome
-        self._follow_registry()
-        results = self._inference.detect([entry.post for entry in entries], self._wanted)
+        results = self._inference.detect([entry.post for entry in entries], self._follow_registry)
         for entry, result in zip(entries, results, strict=True):
             if isinstance(result, Failure):
                 outcome.set_aside.append(entry.set_aside(result.reason))
@@ -58,14 +64,17 @@ class Detecting:
             detector, threshold=settings.threshold, include_not_actual=settings.include_not_actual
         )
 
-    def _follow_registry(self) -> None:
-        if self._registry is None or (version := self._registry.version()) == self._wanted.version:
-            return
-        registered = self._registry.types(version)
+    def _follow_registry(self) -> Snapshot:
+        if self._registry is None or (revision := self._registry()) is self._revision:
+            return self._wanted
+        snapshot = revision.snapshot()
+        registered = snapshot.types or frozenset()
         known = registered.intersection(self._checkpoint.ontology.types)
         if unknown := registered - known:
             types = counted(len(unknown), "registered type")
-            say(f"Skipping {types} that this model cannot compose, such as {min(unknown)}.")
+            _log.warning("Skipping %s that this model cannot compose, such as %s.", types, min(unknown))
         if not known:
-            say("The registry has no type to detect; add one with `tidings types add`.")
-        self._wanted = Snapshot(version, known)
+            _log.warning("The registry has no type to detect; add one with `tidings types add`.")
+        self._revision = revision
+        self._wanted = snapshot._replace(types=known & self.only if self.only else known)
+        return self._wanted

@@ -6,9 +6,7 @@ from tidings.config.settings import Settings
 from tidings.pipeline.records import SetAside
 from tidings.pipeline.sources.files import PostFile
 from tidings.pipeline.sources.limits import Limits
-from tidings.workers.terminal import counted, say
-
-_EXCERPT_CHARS = 120
+from tidings.workers.terminal import counted, excerpt, say
 
 
 def open_files(names: Sequence[str], settings: Settings) -> list[PostFile]:
@@ -25,8 +23,7 @@ class SetAsideReport:
         for record in records:
             self.count += 1
             if self._most_shown is None or self.count <= self._most_shown:
-                excerpt = record.raw[:_EXCERPT_CHARS] + ("..." if len(record.raw) > _EXCERPT_CHARS else "")
-                say(f"Set aside {record}" + (f" | {excerpt}" if excerpt else ""))
+                say(f"Set aside {record}" + (f" | {excerpt(record.raw)}" if record.raw else ""))
 
     def say_total(self) -> None:
         if self.count:

@@ -1,30 +1,48 @@
 """The whole pipeline in one process: read, detect, store."""
 
+import logging
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
 
 from tidings.config.settings import Settings
 from tidings.model import Checkpoint
+from tidings.pipeline.errors import Unavailable
+from tidings.pipeline.records import Event
+from tidings.pipeline.registry.registry import Registry
+from tidings.pipeline.registry.sqlite_log import SqliteLog
 from tidings.pipeline.sources.batches import Batch, read_batches
 from tidings.pipeline.sources.files import Entry, PostFile
 from tidings.pipeline.state.store import Store, open_store
 from tidings.workers.detection import Detecting
 from tidings.workers.progress import show_progress
-from tidings.workers.signals import stop_requests
+from tidings.workers.signals import StopRequest, stop_requests
 from tidings.workers.summary import Tally, say_summary
 from tidings.workers.terminal import say
 
+if TYPE_CHECKING:
+    from tidings.pipeline.redis.feed import Feed
 
-def run_locally(files: Sequence[PostFile], settings: Settings, *, again: bool) -> None:
+_RETRY_SECONDS = 1
+_log = logging.getLogger(__name__)
+
+
+def run_locally(
+    files: Sequence[PostFile], settings: Settings, *, again: bool, only: frozenset[str] | None = None
+) -> None:
+    """With `only`, just those types are detected, and so no post counts as done."""
     checkpoint = Checkpoint.open(settings.model)
     batches = (batch for file in files for batch in read_batches(file, settings.batch_size))
-    with (
-        open_store(settings.state) as store,
-        closing(Detecting(checkpoint, settings, use_registry=True)) as detecting,
-        stop_requests() as stop,
-    ):
-        run = _Run(store, detecting, settings, again)
+    with ExitStack() as stack:
+        feed = _open_feed(settings, stack) if settings.redis else None
+        store = stack.enter_context(open_store(settings.state))
+        registry = stack.enter_context(closing(Registry(SqliteLog(settings.state), checkpoint.seen_types)))
+        registry.current()
+        stop = stack.enter_context(stop_requests())
+        run = _Run(
+            store, Detecting(checkpoint, settings, registry.current, only), feed, settings, again, stop
+        )
         with show_progress(files, run.tally) as update_progress:
             for batch in batches:
                 run.process(batch)
@@ -39,13 +57,30 @@ def run_locally(files: Sequence[PostFile], settings: Settings, *, again: bool) -
         raise SystemExit(128 + stop.signal)
 
 
+def _open_feed(settings: Settings, stack: ExitStack) -> "Feed":
+    from tidings.pipeline.redis.feed import Feed  # slow to import, and most runs do without
+    from tidings.pipeline.redis.server import RedisServer
+
+    return Feed(stack.enter_context(closing(RedisServer.from_settings(settings))), settings)
+
+
 class _Run:
-    def __init__(self, store: Store, detecting: Detecting, settings: Settings, again: bool) -> None:
+    def __init__(
+        self,
+        store: Store,
+        detecting: Detecting,
+        feed: "Feed | None",
+        settings: Settings,
+        again: bool,
+        stop: StopRequest,
+    ) -> None:
         self.tally = Tally()
         self._store = store
         self._detecting = detecting
         self._settings = settings
         self._again = again
+        self._feed = feed
+        self._stop = stop
         self._published_at = time.monotonic()
 
     def process(self, batch: Batch) -> None:
@@ -53,8 +88,12 @@ class _Run:
         to_do = self._not_yet_done(batch.entries)
         outcome = self._detecting.detect(to_do)
         set_aside = sorted([*batch.set_aside, *outcome.set_aside], key=lambda record: record.line)
+        # Redis first: after a crash between the two, it drops the repeats, but could not fill a gap.
+        if not self._fed(outcome.events):
+            return
         if to_do or set_aside:
-            new_events = ledger.record((post.identity for post in outcome.done), outcome.events, set_aside)
+            done = [] if self._detecting.only else [post.identity for post in outcome.done]
+            new_events = ledger.record(done, outcome.events, set_aside)
             self.tally.types.update(event.type for event in new_events)
         self.tally.detected += len(outcome.done)
         self.tally.skipped += len(batch.entries) - len(to_do)
@@ -66,6 +105,25 @@ class _Run:
     def publish(self) -> None:
         self._store.publish()
         self._published_at = time.monotonic()
+
+    def _fed(self, events: Sequence[Event]) -> bool:
+        """Waits for Redis if it is away. False if the run is stopped meanwhile."""
+        if self._feed is None:
+            return True
+        new = [event for event in events if not self._store.ledger.has_event(event.id)]
+        warned = False
+        while new:
+            try:
+                self._feed.deliver(new)
+                break
+            except Unavailable as error:
+                if not warned:
+                    _log.warning("%s; waiting for it", error)
+                warned = True
+                self._stop.sleep(_RETRY_SECONDS)
+                if self._stop.signal:
+                    return False
+        return True
 
     def _not_yet_done(self, entries: Sequence[Entry]) -> list[Entry]:
         first_copies: dict[str, Entry] = {}

@@ -1,6 +1,7 @@
 """Lets a loop finish its batch when it is asked to stop."""
 
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,12 @@ from dataclasses import dataclass
 @dataclass
 class StopRequest:
     signal: int | None = None
+
+    def sleep(self, seconds: float) -> None:
+        """Wakes early if asked to stop."""
+        end = time.monotonic() + seconds
+        while not self.signal and (left := end - time.monotonic()) > 0:
+            time.sleep(min(left, 0.1))
 
 
 @contextmanager

@@ -4,6 +4,8 @@ import os
 import sys
 from collections.abc import Iterable
 
+_EXCERPT_CHARS = 120
+
 
 def printable(text: str) -> str:
     """Spell out control characters, so that a post or a file name cannot drive the terminal."""
@@ -17,6 +19,10 @@ def say(message: str = "") -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def excerpt(text: str) -> str:
+    return text[:_EXCERPT_CHARS] + ("..." if len(text) > _EXCERPT_CHARS else "")
 
 
 def emit(lines: Iterable[bytes]) -> None:

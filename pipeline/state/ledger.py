@@ -34,6 +34,10 @@ class Ledger:
         found = self._database.execute("SELECT 1 FROM done_posts WHERE identity = ?", _key(identity))
         return found.fetchone() is not None
 
+    def has_event(self, event_id: str) -> bool:
+        found = self._database.execute("SELECT 1 FROM event_ids WHERE id = ?", _key(event_id))
+        return found.fetchone() is not None
+
     def record(
         self, identities: Iterable[str], events: Iterable[Event], set_aside: Iterable[SetAside]
     ) -> list[Event]:

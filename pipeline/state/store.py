@@ -13,6 +13,8 @@ from filelock import FileLock, Timeout
 
 from tidings.pipeline.errors import StateError
 from tidings.pipeline.parquet import EVENTS_FOLDER, write_events
+from tidings.pipeline.sinks.folders import LocalFolder
+from tidings.pipeline.sinks.series import settle
 from tidings.pipeline.state.durable import hidden, reveal, write_hidden
 from tidings.pipeline.state.ledger import Ledger
 
@@ -41,6 +43,7 @@ class Store:
 
     def recover(self) -> None:
         self.events_folder.mkdir(exist_ok=True)
+        settle(LocalFolder(self.events_folder), "part")  # `tidings compact` may have been interrupted
         count = self.ledger.part_count()
         if any(path.name >= self._part(count).name for path in self.events_folder.glob("part-*.parquet")):
             raise StateError(

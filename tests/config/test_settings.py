@@ -1,7 +1,9 @@
+import traceback
 from pathlib import Path
 
 import pytest
 
+from tidings.config.addresses import redis_location
 from tidings.config.settings import Settings, SettingsError, load_settings
 
 pytestmark = pytest.mark.usefixtures("workdir")
@@ -58,8 +60,31 @@ def test_a_bad_file_is_refused(content, message):
         load_settings(Path("mine.toml"))
 
 
+@pytest.mark.parametrize(
+    "url",
+    [
+        "http://:hunter2@host",
+        "redis://:hunter2/x@host",
+        "redis://:12?hunter2@host",
+        "hunter2",
+        "redis://[hunter2",
+    ],
+)
+def test_a_bad_redis_url_is_not_quoted(url):
+    with pytest.raises(SettingsError, match="--redis is not usable") as error:
+        load_settings(redis=url)
+    assert "hunter2" not in "".join(traceback.format_exception(error.value, limit=0))
+
+
+def test_secrets_stay_out_of_sight():
+    url = "rediss://ann:hunter2@host:6380/1?password=hunter2"
+    assert "hunter2" not in repr(load_settings(redis=url, kafka_password="hunter2"))
+    assert redis_location(url) == "rediss://host:6380/1"
+
+
 def test_every_setting_has_a_flag_and_is_documented(real_cli):
-    help_text = real_cli("run", "--help").out
+    commands = (["run"], ["infer"], ["sink", "parquet"])
+    help_text = "".join(real_cli(*command, "--help").out for command in commands)
     for name in Settings.model_fields:
         assert f"--{name.replace('_', '-')}" in help_text
         assert f"| `{name}` |" in DOCS.read_text("utf-8")

@@ -1,10 +1,12 @@
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from keyword_model import POISON, SEEN_TYPES
 from samples import posts, write_jsonl
 
-from tidings.pipeline.registry import Registry
+from tidings.pipeline.registry.registry import Registry
+from tidings.pipeline.registry.sqlite_log import SqliteLog
 
 MIXED = {"id": 7, "text": "school closed, Acme closed, Acme never donated masks", "author": "ann"}
 
@@ -75,15 +77,15 @@ def test_types_are_added_removed_and_applied(cli):
     assert "Added COMPANY CLOSE" in cli("types", "add", "company", "close").err
     assert "already" in cli("types", "add", "COMPANY CLOSE").err
     assert cli("types", "remove", *SEEN_TYPES).code == 0
-    assert cli("types", "list", "--json").records == [
-        {"type": "COMPANY CLOSE", "seen": False, "registry_version": 3}
-    ]
+    (listed,) = cli("types", "list", "--json").records
+    assert (listed["type"], listed["seen"], listed["registry_version"]) == ("COMPANY CLOSE", False, 3)
     (event,) = cli("detect", write_jsonl("posts.jsonl", [MIXED])).records
     assert (event["type"], event["registry_version"]) == ("COMPANY CLOSE", 3)
 
 
 def test_a_type_left_by_another_model_is_skipped_and_can_be_removed(cli):
-    Registry(Path("tidings-state"), ["RIVER FLOOD", "SCHOOL CLOSE"]).close()
+    with closing(Registry(SqliteLog(Path("tidings-state")), ["RIVER FLOOD", "SCHOOL CLOSE"])) as registry:
+        registry.current()
     result = cli("detect", write_jsonl("posts.jsonl", [MIXED]))
     assert (len(result.records), "RIVER FLOOD" in result.err) == (1, True)
     assert cli("types", "remove", "RIVER FLOOD").code == 0
@@ -110,6 +112,21 @@ def test_concepts_are_listed_with_their_frames(cli):
         (["types", "add", ""], "needs exactly one predicate"),
         (["types", "remove", "COMPANY CLOSE"], "not registered; nearest"),
         (["types", "remove", "SCOOL CLOSE"], "unknown concept"),
+        (["types", "add", "COMPANY CLOSE", "--threshold", "nan"], "must be from 0 to 1"),
+        (["types", "disable", "COMPANY CLOSE"], "not registered"),
+        (["types", "describe", "SCHOOL CLOSE", "a" * 1001], "the limit is 1,000"),
+        (["types", "rollback", "7"], "has no version 7"),
+        (["types", "import", "good.jsonl"], "is not a registry of types"),
+        (["types", "import", "missing.json"], "No such file"),
+        (["types", "preview", "PPE CLOSE", "good.jsonl"], "PPE cannot be the subject"),
+        (["types", "backfill", "SCHOOL CLOSE"], "name a FILE"),
+        (["ingest", "replay", "good.jsonl", "--rate", "0"], "above 0"),
+        (["ingest", "replay", "good.jsonl", "--rate", "1", "--speed", "1"], "not both"),
+        (["ingest", "replay"], "--sample"),
+        (["sink", "parquet", "--kafka", "no port"], "must be HOST:PORT"),
+        (["subscribe", "DONATE("], "is not a pattern"),
+        (["compact"], "holds no files"),
+        (["compact", "--output", "gs://bucket"], "s3://BUCKET/PREFIX"),
     ],
 )
 def test_a_mistake_gets_one_line_and_changes_nothing(cli, arguments, message):

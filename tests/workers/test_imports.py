@@ -40,6 +40,6 @@ def test_help_imports_nothing_slow(tmp_path):
         "import sys, tidings.workers.cli as c; c.app(['--help'], standalone_mode=False); print(*sys.modules)"
     )
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, check=True)
-    slow = {"numpy", "onnxruntime", "pandas", "pyarrow", "pydantic", "rich", "torch"}
+    slow = {"kafka", "numpy", "onnxruntime", "pandas", "pyarrow", "pydantic", "redis", "rich", "torch"}
     assert b"Usage" in result.stdout
     assert not slow & set(result.stdout.decode().split())

@@ -133,7 +133,7 @@ def test_lost_progress_does_not_overwrite_stored_events(cli):
 
 
 def test_memory_does_not_grow_with_the_input(cli, monkeypatch):
-    monkeypatch.setattr(parquet, "_ROW_GROUP_EVENTS", 200)
+    monkeypatch.setattr(parquet, "ROW_GROUP_EVENTS", 200)
 
     def peak_bytes(count: int) -> int:
         file = write_jsonl(f"{count}.jsonl", posts(count))

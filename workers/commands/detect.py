@@ -29,7 +29,8 @@ def detect(
     """
     from tidings.model import Checkpoint
     from tidings.pipeline.records import to_json
-    from tidings.pipeline.registry import Registry
+    from tidings.pipeline.registry.registry import Registry
+    from tidings.pipeline.registry.sqlite_log import SqliteLog
     from tidings.pipeline.sources.batches import read_batches
     from tidings.workers.detection import Detecting
     from tidings.workers.inputs import SetAsideReport, open_files
@@ -37,11 +38,12 @@ def detect(
     settings = options.settings_from(context)
     sources = open_files(files, settings)
     checkpoint = Checkpoint.open(settings.model)
-    has_registry = Registry.exists(settings.state)
-    if state and not has_registry and not settings.all_types:
+    log = SqliteLog(settings.state)
+    if state and not log.exists() and not settings.all_types:
         say(f"{state} has no registry, so these are the types seen in training.")
     report = SetAsideReport()
-    with closing(Detecting(checkpoint, settings, use_registry=has_registry)) as detecting:
+    with closing(Registry(log, checkpoint.seen_types)) as registry:
+        detecting = Detecting(checkpoint, settings, registry.peek)
         for source in sources:
             for batch in read_batches(source, settings.batch_size):
                 outcome = detecting.detect(batch.entries)

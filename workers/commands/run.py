@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
-from tidings.workers.commands import options
+from tidings.workers.commands import flags, options
 from tidings.workers.terminal import say
 
 
+@flags.added(flags.REDIS, flags.FEED)
 def run(
     context: typer.Context,
     files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help=options.FILES_HELP)] = None,
@@ -31,7 +32,7 @@ def run(
     """Detect events and store them as parquet.
 
     With no file, it reads a bundled sample of invented posts. If it is stopped or killed, the same command
-    carries on, and no event is lost or stored twice.
+    carries on, and no event is lost or stored twice. With --redis, subscribers get the events too.
     """
     from tidings.pipeline.sources.files import SAMPLE
     from tidings.workers.inputs import open_files

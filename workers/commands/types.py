@@ -1,114 +1,178 @@
-"""`tidings types`."""
+"""`tidings types`: listing and editing."""
 
-from contextlib import closing
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer import Argument, Option
 
-from tidings.workers.commands import options
-from tidings.workers.terminal import counted, emit, say
+from tidings.workers.commands import flags, options
+from tidings.workers.terminal import counted, emit, printable, say
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
-    from tidings.model import Checkpoint
+    from tidings.pipeline.registry.registry import Rules
+    from tidings.pipeline.registry.revisions import Rule
 
 app = typer.Typer(help="Show or change the event types that are detected.", no_args_is_help=True)
 
+Type = Annotated[str, Argument(metavar="TYPE", help='In quotes, such as "COMPANY DONATE PPE".')]
 Types = Annotated[
-    list[str], typer.Argument(metavar="TYPE", help='Such as "COMPANY DONATE PPE". Quote each of several.')
+    list[str], Argument(metavar="TYPE", help='Such as "COMPANY DONATE PPE". Quote each of several.')
 ]
 
 
 @app.command()
+@flags.added(flags.REGISTRY)
 def add(
     context: typer.Context,
     types: Types,
-    state: options.State = None,
-    model: options.Model = None,
-    config: options.Config = None,
+    own_threshold: Annotated[str | None, Option("--threshold", metavar="P", help="For these types.")] = None,
+    description: Annotated[str | None, Option(metavar="TEXT", help="A note for people.")] = None,
 ) -> None:
-    """Register types. A run in progress applies them from its next batch."""
-    from tidings.model import Checkpoint
-    from tidings.pipeline.registry import Registry
+    """Register types, or enable them again. Whatever is running applies them within a second."""
+    from tidings.pipeline.registry.revisions import Rule
+    from tidings.workers.commands.registries import open_registry
 
-    settings = options.settings_from(context)
-    checkpoint = Checkpoint.open(settings.model)
-    names = [checkpoint.ontology.parse_type(name).name for name in _names(types)]
-    with closing(Registry(settings.state, checkpoint.seen_types)) as registry:
-        added = registry.add(names)
-        for name in names:
-            say(f"Added {name}." if name in added else f"{name} is registered already.")
-        if added:
-            say(f"The registry in {settings.state} is at version {registry.version()}.")
+    changes: dict[str, Any] = {"enabled": True}
+    if own_threshold is not None:
+        changes["threshold"] = _threshold(own_threshold)
+    if description is not None:
+        changes["description"] = _description(description)
+    with open_registry(context) as opened:
+        names = opened.valid(types)
+        opened.edit(
+            f"add {', '.join(names)}",
+            lambda rules: rules | {name: _with(rules.get(name, Rule()), changes) for name in names},
+        )
 
 
 @app.command()
-def remove(
-    context: typer.Context,
-    types: Types,
-    state: options.State = None,
-    model: options.Model = None,
-    config: options.Config = None,
-) -> None:
-    """Stop detecting types. Their stored events stay."""
-    from tidings.model import Checkpoint, ModelError
-    from tidings.model.ontology import nearest
-    from tidings.pipeline.registry import Registry
+@flags.added(flags.REGISTRY)
+def remove(context: typer.Context, types: Types) -> None:
+    """Forget types. Their stored events stay."""
+    from tidings.workers.commands.registries import open_registry
 
-    settings = options.settings_from(context)
-    checkpoint = Checkpoint.open(settings.model)
-    names = _names(types)
-    _, registered = _registered(settings.state, checkpoint)
-    for name in names:
-        # A registered name is not parsed, so that one left by another model can be removed.
-        if name not in registered:
-            checkpoint.ontology.parse_type(name)
-            hint = f"; nearest: {nearest(name, registered)}" if registered else ""
-            raise ModelError(f"{name} is not registered{hint}")
-    with closing(Registry(settings.state, checkpoint.seen_types)) as registry:
-        for name in registry.remove(names):
-            say(f"Removed {name}.")
-        say(f"The registry in {settings.state} is at version {registry.version()}.")
+    with open_registry(context) as opened:
+        names = opened.registered(types)
+        opened.edit(
+            f"remove {', '.join(names)}",
+            lambda rules: {name: rule for name, rule in rules.items() if name not in names},
+        )
+
+
+@app.command()
+@flags.added(flags.REGISTRY)
+def disable(context: typer.Context, types: Types) -> None:
+    """Stop detecting types, but keep their thresholds and descriptions."""
+    _change(context, "disable", types, enabled=False)
+
+
+@app.command()
+@flags.added(flags.REGISTRY)
+def enable(context: typer.Context, types: Types) -> None:
+    """Detect disabled types again."""
+    _change(context, "enable", types, enabled=True)
+
+
+@app.command()
+@flags.added(flags.REGISTRY)
+def threshold(
+    context: typer.Context,
+    name: Type,
+    value: Annotated[str, Argument(metavar="P", help="From 0 to 1, or `default`.")],
+) -> None:
+    """Set the lowest score kept for one type."""
+    _change(context, "set the threshold of", [name], threshold=_threshold(value))
+
+
+@app.command()
+@flags.added(flags.REGISTRY)
+def describe(
+    context: typer.Context,
+    name: Type,
+    text: Annotated[str | None, Argument(metavar="TEXT", help="A note for people.")] = None,
+) -> None:
+    """Set a type's description or, with no text, show the type and what its concepts mean."""
+    from tidings.workers.commands.registries import open_registry
+
+    if text is not None:
+        return _change(context, "describe", [name], description=_description(text))
+    with open_registry(context) as opened:
+        (name,) = opened.registered([name])
+        concepts = opened.checkpoint.ontology.concepts
+        lines = [_line(name, opened.registry.peek().types[name])]
+        lines += [f"  {word}: {concepts[word].meaning}" for word in name.split() if word in concepts]
+    emit(printable(line).encode() for line in lines)
 
 
 @app.command("list")
-def list_types(
-    context: typer.Context,
-    as_json: options.Json = False,
-    state: options.State = None,
-    model: options.Model = None,
-    config: options.Config = None,
-) -> None:
+@flags.added(flags.REGISTRY)
+def list_types(context: typer.Context, as_json: options.Json = False) -> None:
     """Print the registered types."""
-    from tidings.model import Checkpoint
+    from msgspec.structs import asdict
+
     from tidings.pipeline.records import to_json
+    from tidings.workers.commands.registries import open_registry
 
-    settings = options.settings_from(context)
-    checkpoint = Checkpoint.open(settings.model)
-    version, registered = _registered(settings.state, checkpoint)
-    names, seen = sorted(registered), set(checkpoint.seen_types)
+    with open_registry(context) as opened:
+        revision, seen = opened.registry.peek(), opened.checkpoint.seen_types
+    version, rules = revision.version, revision.types
     if as_json:
-        emit(to_json({"type": name, "seen": name in seen, "registry_version": version}) for name in names)
+        emit(
+            to_json({"type": name, **asdict(rule), "seen": name in seen, "registry_version": version})
+            for name, rule in rules.items()
+        )
         return
-    emit(name.encode() for name in names)
+    emit(printable(_line(name, rule)).encode() for name, rule in rules.items())
     origin = f"in version {version} of the registry" if version else "seen in training; no registry yet"
-    say(f"{counted(len(names), 'type')} {origin} in {settings.state}.")
+    say(f"{counted(len(rules), 'type')} {origin} in {opened.registry.location}.")
 
 
-def _names(arguments: list[str]) -> list[str]:
-    """Single words are one type that was not quoted."""
-    if all(len(argument.split()) == 1 for argument in arguments):
-        arguments = [" ".join(arguments)]
-    return list(dict.fromkeys(" ".join(argument.upper().split()) for argument in arguments))
+def _change(context: typer.Context, verb: str, types: list[str], **changes: Any) -> None:
+    from tidings.workers.commands.registries import open_registry
+
+    with open_registry(context) as opened:
+        names = opened.registered(types)
+
+        def apply(rules: "Rules") -> "Rules":
+            return rules | {name: _with(rules[name], changes) for name in opened.registered(names, rules)}
+
+        opened.edit(f"{verb} {', '.join(names)}", apply)
 
 
-def _registered(state: "Path", checkpoint: "Checkpoint") -> tuple[int, frozenset[str]]:
-    """The registry's version and types, or what a new one would hold, without creating it."""
-    from tidings.pipeline.registry import NO_REGISTRY, Registry
+def _with(rule: "Rule", changes: dict[str, Any]) -> "Rule":
+    from msgspec.structs import replace
 
-    if not Registry.exists(state):
-        return NO_REGISTRY, frozenset(checkpoint.seen_types)
-    with closing(Registry(state, checkpoint.seen_types)) as registry:
-        version = registry.version()
-        return version, registry.types(version)
+    return replace(rule, **changes)
+
+
+def _line(name: str, rule: "Rule") -> str:
+    notes = [
+        "" if rule.enabled else "(disabled)",
+        "" if rule.threshold is None else f"(threshold {rule.threshold:g})",
+        rule.description,
+    ]
+    return "  ".join([name, *filter(None, notes)])
+
+
+def _threshold(text: str) -> float | None:
+    from contextlib import suppress
+
+    from tidings.pipeline.errors import InputError
+
+    if text == "default":
+        return None
+    with suppress(ValueError):
+        if 0 <= float(text) <= 1:
+            return float(text)
+    raise InputError(f"the threshold is {text!r}: it must be from 0 to 1, or `default`")
+
+
+def _description(text: str) -> str:
+    from tidings.pipeline.errors import InputError
+    from tidings.pipeline.registry.revisions import MAX_DESCRIPTION_CHARS
+
+    if len(text) > MAX_DESCRIPTION_CHARS:
+        raise InputError(
+            f"the description has {len(text):,} characters; the limit is {MAX_DESCRIPTION_CHARS:,}"
+        )
+    return text.encode(errors="replace").decode()

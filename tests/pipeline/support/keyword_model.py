@@ -1,6 +1,8 @@
 """A stand-in for the model that matches keywords, so that tests are quick and know every answer."""
 
+import os
 import re
+import time
 from collections.abc import Collection, Sequence
 from types import SimpleNamespace
 
@@ -9,6 +11,7 @@ import pytest
 from tidings.model import Checkpoint, Detection, Detector, Ontology, Span
 
 POISON = "poison"  # a text that holds this makes the model raise
+DOUBTFUL = "rumour"  # and one that holds this scores 0.3 instead of 0.9
 SEEN_TYPES = ("COMPANY DONATE PPE", "SCHOOL CLOSE")
 
 _WORDS = {"Acme": "COMPANY", "school": "SCHOOL", "closed": "CLOSE", "donated": "DONATE", "masks": "PPE"}
@@ -47,6 +50,8 @@ def _detect(
 ) -> list[list[Detection]]:
     if any(POISON in text for text in texts):
         raise RuntimeError("poisoned")
+    if rate := os.environ.get("KEYWORD_POSTS_PER_SECOND"):
+        time.sleep(len(texts) / float(rate))
     return [
         [
             found
@@ -60,7 +65,7 @@ def _detect(
 
 
 def _detections(text: str) -> list[Detection]:
-    found = {}
+    found, score = {}, 0.3 if DOUBTFUL in text else 0.9
     for match in _EVENT.finditer(text):
         subject, predicate, object_ = (
             Span(_WORDS[match[group]], match[group], *match.span(group)) if match[group] else None
@@ -68,5 +73,5 @@ def _detections(text: str) -> list[Detection]:
         )
         name = " ".join(span.concept for span in (subject, predicate, object_) if span)
         actual = not match[2]
-        found.setdefault((name, actual), Detection(name, 0.9, actual, subject, predicate, object_))
+        found.setdefault((name, actual), Detection(name, score, actual, subject, predicate, object_))
     return list(found.values())

@@ -1,9 +1,13 @@
 """Invented posts for the keyword model, and ways to read back what a run stored."""
 
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pyarrow.parquet as pq
+
+from tidings.model import Span
+from tidings.pipeline.records import Event, digest
 
 TEXTS = ("Acme donated masks", "lovely weather", "The school closed, and Acme donated masks", "school closed")
 
@@ -14,6 +18,33 @@ def posts(count: int, start: int = 0) -> list[dict]:
         {"id": str(number), "text": f"{TEXTS[number % len(TEXTS)]} #{number}", "created_at": "2020-03-16"}
         for number in range(start, start + count)
     ]
+
+
+def events(count: int, start: int = 0) -> list[Event]:
+    """Every other one is a donation."""
+    made = []
+    for number in range(start, start + count):
+        subject, predicate = ("COMPANY", "DONATE") if number % 2 else ("SCHOOL", "CLOSE")
+        made.append(
+            Event(
+                id=digest(str(number)),
+                type=f"{subject} {predicate}",
+                score=0.9,
+                actual=True,
+                subject=Span(subject, "it", 0, 2),
+                predicate=Span(predicate, "did", 3, 6),
+                object=None,
+                post_id=str(number),
+                text="it did",
+                time_precision="second",
+                source="file",
+                detected_at=datetime(2020, 3, 16, tzinfo=UTC),
+                model="keywords",
+                registry_version=1,
+                **dict.fromkeys(("created_at", "author", "url", "place", "repost_of")),
+            )
+        )
+    return made
 
 
 def as_jsonl(records: list[dict | str]) -> str:

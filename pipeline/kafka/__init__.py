@@ -1,0 +1,1 @@
+"""Kafka, which carries records between workers."""

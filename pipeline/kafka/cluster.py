@@ -1,0 +1,180 @@
+"""A Kafka cluster: how to reach it, what its errors mean, and the topics in it."""
+
+import logging
+import ssl
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any, Literal, NamedTuple
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
+
+from tidings.config.settings import Settings, SettingsError
+from tidings.pipeline.errors import ServiceError, Unavailable
+
+Kind = Literal["posts", "events", "counts", "dead", "progress"]
+KINDS: tuple[Kind, ...] = ("posts", "events", "counts", "dead", "progress")
+
+TIMEOUT_MS = 5_000
+_LOCAL = "localhost:9092"
+_POSTS_PER_EVENT_PARTITION = 4  # sinks are far quicker than the model, and each partition costs files
+_DEAD_RETENTION_FACTOR = 4
+_REFUSALS = (
+    errors.AuthorizationError,
+    errors.SaslAuthenticationFailedError,
+    errors.InvalidReplicationFactorError,
+    errors.InvalidSessionTimeoutError,
+    errors.InvalidTransactionTimeoutError,
+    errors.IncompatibleBrokerVersion,
+    errors.MessageSizeTooLargeError,
+    errors.PolicyViolationError,
+    errors.UnsupportedVersionError,
+)
+
+
+class KafkaUnavailable(Unavailable):
+    """The clients in use may be broken, and are best made again."""
+
+
+class Topic(NamedTuple):
+    name: str
+    identity: str  # differs in another cluster, and if the topic is made again
+    partitions: tuple[TopicPartition, ...]
+
+
+class _LastComplaint(logging.Handler):
+    """kafka-python reports any failure to connect as a timeout, and only logs the cause."""
+
+    cause = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if message.startswith("Bootstrap") and " failed: " in message:
+            cause = message.partition(" failed: ")[2].partition(" (backoff")[0]
+            self.cause = cause if not self.cause or "imeout" not in cause else self.cause
+
+
+class Cluster:
+    def __init__(self, settings: Settings) -> None:
+        self.address = settings.kafka or _LOCAL
+        self._settings = settings
+        self._options = {
+            "bootstrap_servers": self.address.split(","),
+            "bootstrap_timeout_ms": TIMEOUT_MS,
+            "reconnect_backoff_max_ms": 1_000,
+            "client_id": settings.prefix,
+            **security_options(settings),
+        }
+
+    def name(self, name: str) -> str:
+        """A topic's, group's or transaction's name, under the prefix."""
+        return f"{self._settings.prefix}.{name}"
+
+    @contextmanager
+    def use(self) -> Iterator[None]:
+        """Turns kafka-python's errors into ones that name the cluster, and say whether to try again."""
+        try:
+            yield
+        except errors.FencedInstanceIdError as error:
+            raise ServiceError("another worker has the same --worker-id, and has taken over") from error
+        except _REFUSALS as error:
+            raise ServiceError(f"Kafka at {self.address} refused: {error}") from error
+        except errors.KafkaError as error:
+            raise KafkaUnavailable(f"Kafka at {self.address} is not available: {error}") from error
+
+    def admin(self) -> KafkaAdminClient:
+        return self._connect(KafkaAdminClient, request_timeout_ms=2 * TIMEOUT_MS)
+
+    def producer(self, **options: Any) -> KafkaProducer:
+        return self._connect(KafkaProducer, metrics_enabled=False, allow_auto_create_topics=False, **options)
+
+    def consumer(self, **options: Any) -> KafkaConsumer:
+        usual = {
+            "isolation_level": "read_committed",
+            "enable_auto_commit": False,
+            "auto_offset_reset": "earliest",
+            "allow_auto_create_topics": False,
+            "metrics_enabled": False,
+            "metadata_max_age_ms": 30_000,
+            "fetch_max_wait_ms": 100,
+            "max_partition_fetch_bytes": 256 * 1024,  # with one fetch in hand, this bounds the memory
+        }
+        return self._connect(KafkaConsumer, **usual | options)
+
+    def topics(self, *, create: bool) -> dict[Kind, Topic]:
+        """Those of our topics that exist, after making the missing ones if asked to."""
+        with closing(self.admin()) as admin, self.use():
+            found = self._describe(admin)
+            missing = {self.name(kind): self._topic_settings(kind) for kind in KINDS if kind not in found}
+            if not (create and missing):
+                return found
+            for result in admin.create_topics(missing, raise_errors=False)["topics"]:
+                error = errors.for_code(result["error_code"])
+                if error not in (errors.NoError, errors.TopicAlreadyExistsError):
+                    raise error(f"cannot create {result['name']}: {result.get('error_message')}")
+            admin.wait_for_topics(missing)
+            # Brokers learn of a new topic one by one, and the next request may reach another.
+            while len(found := self._describe(admin)) < len(KINDS):
+                admin.wait_for_topics(missing)
+            return found
+
+    def _describe(self, admin: KafkaAdminClient) -> dict[Kind, Topic]:
+        described = {topic["name"]: topic for topic in admin.describe_topics(list(map(self.name, KINDS)))}
+        found = {}
+        for kind in KINDS:
+            name = self.name(kind)
+            if count := len(described[name]["partitions"]):
+                partitions = tuple(TopicPartition(name, number) for number in range(count))
+                found[kind] = Topic(name, str(described[name].get("topic_id") or name), partitions)
+        return found
+
+    def _topic_settings(self, kind: Kind) -> dict[str, Any]:
+        settings = self._settings
+        partitions = {
+            "posts": settings.partitions,
+            "events": max(settings.partitions // _POSTS_PER_EVENT_PARTITION, 1),
+        }
+        days = settings.retention_days * (_DEAD_RETENTION_FACTOR if kind == "dead" else 1)
+        configs = {"retention.ms": str(round(days * 86_400_000))}
+        if kind == "progress":
+            configs = {"cleanup.policy": "compact", "segment.ms": "3600000"}
+        return {
+            "num_partitions": partitions.get(kind, 1),
+            "replication_factor": settings.replicas or -1,  # the broker's default
+            "configs": configs,
+        }
+
+    def _connect(self, client: type, **options: Any) -> Any:
+        complaint, logger = _LastComplaint(logging.WARNING), logging.getLogger("kafka")
+        logger.addHandler(complaint)
+        with self.use():
+            try:
+                return client(**self._options, **options)
+            except errors.KafkaTimeoutError as error:
+                cause = complaint.cause or f"no answer in {TIMEOUT_MS // 1000} s"
+                raise KafkaUnavailable(f"Kafka at {self.address} is not available: {cause}") from error
+            finally:
+                logger.removeHandler(complaint)
+
+
+def security_options(settings: Settings) -> dict[str, Any]:
+    tls = settings.kafka_tls or settings.kafka_ca_file or settings.kafka_cert_file
+    options: dict[str, Any] = {"security_protocol": "SSL" if tls else "PLAINTEXT"}
+    if settings.kafka_key_file and not settings.kafka_cert_file:
+        raise SettingsError("--kafka-key-file needs --kafka-cert-file")
+    if tls:
+        try:
+            options["ssl_context"] = context = ssl.create_default_context(cafile=settings.kafka_ca_file)
+            if settings.kafka_cert_file:
+                context.load_cert_chain(settings.kafka_cert_file, settings.kafka_key_file, password="")
+        except OSError as error:
+            raise SettingsError(f"Kafka's TLS files must be PEM, with no passphrase: {error}") from error
+    if settings.kafka_sasl or settings.kafka_username or settings.kafka_password:
+        if not (settings.kafka_sasl and settings.kafka_username and settings.kafka_password):
+            raise SettingsError("SASL needs all of --kafka-sasl, --kafka-username and TIDINGS_KAFKA_PASSWORD")
+        options |= {
+            "security_protocol": f"SASL_{options['security_protocol']}",
+            "sasl_mechanism": settings.kafka_sasl,
+            "sasl_plain_username": settings.kafka_username,
+            "sasl_plain_password": settings.kafka_password.get_secret_value(),
+        }
+    return options

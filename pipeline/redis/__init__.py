@@ -1,0 +1,1 @@
+"""Redis, which carries events to subscribers."""

@@ -1,0 +1,1 @@
+"""The event types that are wanted, in a registry that can change while posts flow."""

@@ -1,0 +1,46 @@
+"""The Redis sink. Its offsets live in Redis, so whatever Redis loses, it loses with the offsets for it."""
+
+from collections.abc import Mapping, Sequence
+
+from tidings.config.settings import Settings
+from tidings.pipeline.records import Event
+from tidings.pipeline.redis.feed import Feed
+from tidings.pipeline.redis.server import RedisServer
+
+
+class RedisSink:
+    def __init__(self, server: RedisServer, settings: Settings) -> None:
+        self.location = f"{server.key('events')} at {server.location}"
+        self._server = server
+        self._feed = Feed(server, settings)
+        self._topic = ""
+        self._stored: dict[int, int | None] = {}
+
+    def resume(self, topic_identity: str, partitions: Sequence[int]) -> Mapping[int, int]:
+        self._topic = topic_identity
+        stored = self._feed.offsets()
+        found = {number: stored.get(self._field(number)) for number in partitions}
+        self._stored = {number: int(offset) if offset else None for number, offset in found.items()}
+        return self._offsets()
+
+    def write(self, events: Mapping[int, Sequence[Event]], offsets: Mapping[int, int]) -> int:
+        in_order = [event for partition in events.values() for event in partition]
+        added = self._feed.deliver(in_order, self._as_fields(self._stored), self._as_fields(offsets))
+        self._stored |= offsets
+        return added
+
+    def flush(self, *, final: bool) -> Mapping[int, int]:
+        self.write({}, {})  # notices a loss even while the topic is quiet
+        return self._offsets()
+
+    def close(self) -> None:
+        self._server.close()
+
+    def _offsets(self) -> dict[int, int]:
+        return {number: offset for number, offset in self._stored.items() if offset is not None}
+
+    def _as_fields(self, offsets: Mapping[int, int | None]) -> dict[str, str]:
+        return {self._field(n): "" if offset is None else str(offset) for n, offset in offsets.items()}
+
+    def _field(self, partition: int) -> str:
+        return f"{self._topic}:{partition}"

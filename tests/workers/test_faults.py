@@ -1,0 +1,114 @@
+"""Workers that are killed, frozen, slowed and rebalanced, beside a Redis that loses its last writes."""
+
+import random
+import shutil
+import signal
+
+import psutil
+import pytest
+from deployment import comparable
+from samples import events, posts, write_jsonl
+from services import wait_for
+
+from tidings.pipeline.records import to_json
+
+PRODUCER = "kafka:KafkaProducer"
+TRANSACTION_STEPS = (
+    f"after {PRODUCER}.flush",  # sent, but not committed
+    f"after {PRODUCER}.commit_transaction",
+)
+FAULTS = {
+    ("ingest", "replay", "posts.jsonl", "--rate", "500"): TRANSACTION_STEPS,
+    ("infer", "--batch-tokens", "300"): (
+        f"before {PRODUCER}.begin_transaction",
+        f"before {PRODUCER}.send_offsets_to_transaction",
+        *TRANSACTION_STEPS,
+    ),
+    ("sink", "redis"): (
+        "before tidings.pipeline.redis.feed:Feed.deliver",
+        "after tidings.pipeline.redis.feed:Feed.deliver",
+    ),
+    ("sink", "parquet", "--events-per-file", "20"): ("before os:link", "after os:link"),
+}
+
+
+def test_a_kill_at_each_commit_step_loses_and_doubles_nothing(cli, deployment, worker):
+    file = write_jsonl("posts.jsonl", [*posts(600), "broken"])
+    chance = random.Random(1)
+    for command, steps in FAULTS.items():
+        command = (*command, "--worker-id", "one")
+        for step in steps:
+            # The parquet sink's first link is the file of columns, and one call can be all of Redis's work.
+            call = {"redis": 1, "parquet": 2}.get(command[1]) or chance.randint(1, 3)
+            assert worker(*command, FAULT=f"{step} {call}").wait() == -signal.SIGKILL
+        assert cli(*command, *(() if command[0] == "ingest" else ("--until-idle", "0"))).code == 0
+    expected = comparable(cli("detect", file).records)
+    assert len(deployment.topic("posts")) == deployment.counted_posts() == len(expected) == 600
+    assert len(deployment.topic("dead")) == 1
+    for found in (deployment.topic("events"), deployment.in_redis(), deployment.in_parquet()):
+        assert comparable(found) == expected
+
+
+def test_workers_come_and_go_and_drain_on_sigterm(cli, deployment, worker):
+    file = write_jsonl("posts.jsonl", posts(2000))
+    expected = comparable(cli("detect", file).records)
+    commands = (("infer",), ("sink", "redis"), ("sink", "parquet", "--events-per-file", "150"))
+    first = [worker(*command) for command in commands]
+    replay = worker("ingest", "replay", file, "--rate", "100")
+    wait_for(deployment.in_redis, *first)
+    second = [worker(*command) for command in commands]
+    for group in ("infer", "sink-redis", "sink-parquet"):
+        wait_for(lambda group=group: deployment.members(group) == 2, *first, *second)
+    for process in (replay, *first):
+        process.terminate()
+    assert [process.wait() for process in first] == [0, 0, 0]
+    assert replay.wait() in (0, 128 + signal.SIGTERM)
+    assert cli("ingest", "replay", file).code == 0
+    wait_for(lambda: len(deployment.in_redis()) >= len(expected), *second)
+    for process in second:
+        process.terminate()
+    assert [process.wait() for process in second] == [0, 0, 0]
+    assert cli(*commands[2], "--until-idle", "0").code == 0
+    for found in (deployment.topic("events"), deployment.in_redis(), deployment.in_parquet()):
+        assert comparable(found) == expected
+
+
+def test_a_batch_that_outlasts_the_groups_patience_is_still_committed(cli, deployment, worker):
+    cli("ingest", "replay", write_jsonl("posts.jsonl", posts(1)))
+    slow = "before tidings.workers.infer:InferStage._process 1"
+    process = worker("infer", "--session-seconds", "6", "--until-idle", "0", FAULT=slow, FAULT_SLEEP="14")
+    assert process.wait() == 0
+    assert len(deployment.topic("events")) == 1
+
+
+def test_a_frozen_infer_cannot_publish_what_its_successor_has(cli, deployment, worker):
+    cli("ingest", "replay", write_jsonl("posts.jsonl", posts(40)))
+    command = ("infer", "--session-seconds", "6", "--until-idle", "0")
+    frozen = worker(*command, FAULT=f"before {PRODUCER}.begin_transaction 1", FAULT_SIGNAL="SIGSTOP")
+    wait_for(lambda: psutil.Process(frozen.pid).status() == psutil.STATUS_STOPPED, frozen)
+    assert cli(*command).code == 0
+    frozen.send_signal(signal.SIGCONT)
+    assert frozen.wait() == 0
+    assert len(deployment.topic("events")) == deployment.counted_posts() == 40
+
+
+@pytest.mark.parametrize("keeps_its_start", [True, False])
+def test_a_redis_that_lost_its_last_writes_catches_up_on_a_quiet_topic(
+    deployment, worker, tmp_path, keeps_its_start
+):
+    redis, log, backup = deployment.redis, deployment.redis.folder / "appendonlydir", tmp_path / "backup"
+    sink = worker("sink", "redis")
+    deployment.send("events", map(to_json, events(10)))
+    wait_for(lambda: len(deployment.in_redis()) == 10, sink)
+    redis.stop()
+    shutil.copytree(log, backup)
+    redis.start()
+    deployment.send("events", map(to_json, events(10, start=10)))
+    wait_for(lambda: len(deployment.in_redis()) == 20, sink)
+    redis.stop(signal.SIGKILL)
+    shutil.rmtree(log)
+    if keeps_its_start:
+        backup.rename(log)
+    redis.start()
+    wait_for(lambda: len(deployment.in_redis()) >= 20, sink)
+    assert [event["id"] for event in deployment.in_redis()] == [event.id for event in events(20)]

@@ -1,0 +1,98 @@
+"""Groups of flags that many commands take only to pass on as settings."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from tidings.workers.commands import options
+
+Command = Callable[..., None]
+Group = Mapping[str, Any]
+
+
+def _flag(kind: type, metavar: str | None, help_text: str) -> Any:
+    return Annotated[kind | None, Option(metavar=metavar, help=help_text)]
+
+
+CONFIG: Group = {"config": options.Config}
+STATE: Group = {"state": options.State}
+_PREFIX: Group = {"prefix": _flag(str, "NAME", "Starts every topic and key. Default: tidings.")}
+REDIS: Group = {
+    "redis": _flag(str, "URL", "redis://[USER:PASSWORD@]HOST:PORT, or rediss:// for TLS."),
+    **_PREFIX,
+}
+KAFKA: Group = {
+    "kafka": _flag(str, "HOST:PORT", "Kafka's brokers, with commas between."),
+    **_PREFIX,
+    "kafka_tls": _flag(bool, None, "Use TLS."),
+    "kafka_ca_file": _flag(Path, "FILE", "Use TLS, and trust this authority."),
+    "kafka_cert_file": _flag(Path, "FILE", "Use TLS, with this client certificate."),
+    "kafka_key_file": _flag(Path, "FILE", "The client certificate's key."),
+    "kafka_sasl": _flag(str, "MECHANISM", "PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512."),
+    "kafka_username": _flag(str, "NAME", "The SASL user."),
+    "kafka_password": _flag(str, "SECRET", "Better given as TIDINGS_KAFKA_PASSWORD, which `ps` hides."),
+}
+WORKER: Group = {
+    **KAFKA,
+    "partitions": _flag(int, "N", "Of a new posts topic: the most `infer` workers that can share it."),
+    "replicas": _flag(int, "N", "Of new topics. Default: the broker's own."),
+    "retention_days": _flag(float, "DAYS", "How long new topics keep records."),
+    "worker_id": _flag(str, "NAME", "Unique and lasting, so that a restart takes over at once."),
+    "session_seconds": _flag(float, "S", "How long Kafka waits for a silent worker."),
+    "listen": _flag(str, "HOST:PORT", "Serve /metrics, /healthz and /readyz here."),
+    "log_format": _flag(str, "auto|json|text", "By default, JSON unless on a terminal."),
+    "log_level": _flag(str, "LEVEL", "debug, info, warning or error."),
+    **CONFIG,
+}
+CONSUMER: Group = {"until_idle": _flag(float, "S", "End once caught up and idle for this long."), **WORKER}
+DETECTION: Group = {
+    "include_not_actual": options.IncludeNotActual,
+    "threshold": options.Threshold,
+    "model": options.Model,
+    "threads": options.Threads,
+    "device": options.Device,
+    "max_post_chars": options.MaxPostChars,
+}
+READING: Group = {"max_post_chars": options.MaxPostChars, "max_record_chars": options.MaxRecordChars}
+BATCHING: Group = {
+    "batch_tokens": _flag(int, "N", "The most tokens in a batch."),
+    "batch_seconds": _flag(float, "S", "Keep batches small enough to take about this long."),
+    "batch_wait_seconds": _flag(float, "S", "How long a post may wait for others to fill its batch."),
+}
+DEDUPE: Group = {
+    "dedupe_days": _flag(float, "DAYS", "Drop an event whose id arrived within this time."),
+    "dedupe_ids": _flag(int, "N", "The most ids remembered for that."),
+}
+FEED: Group = {**DEDUPE, "stream_length": _flag(int, "N", "About how many events Redis keeps.")}
+FOLDER: Group = {
+    **STATE,
+    "output": _flag(str, "DIR|URI", "A folder or s3://BUCKET/PREFIX. Default: STATE/events."),
+}
+REGISTRY: Group = {**STATE, **REDIS, "model": options.Model, **CONFIG}
+
+
+def added(*groups: Group) -> Callable[[Command], Command]:
+    """Gives a command these flags after its own. It reads them with `options.settings_from`."""
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = signature.parameters
+        extra = {name: kind for group in groups for name, kind in group.items() if name not in own}
+
+        @wraps(command)
+        def with_flags(**given: Any) -> None:
+            command(**{name: given[name] for name in own})
+
+        more = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for name, kind in extra.items()
+        ]
+        with_flags.__dict__["__signature__"] = signature.replace(parameters=[*own.values(), *more])
+        with_flags.__annotations__ = command.__annotations__ | extra
+        return with_flags
+
+    return decorate

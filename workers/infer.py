@@ -1,0 +1,110 @@
+"""The worker that turns the posts topic into the events topic."""
+
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+
+from tidings.config.settings import Settings
+from tidings.model import Checkpoint
+from tidings.pipeline.errors import BadRecord
+from tidings.pipeline.kafka.cluster import Cluster, Kind
+from tidings.pipeline.kafka.dead import INFER
+from tidings.pipeline.kafka.member import Member, Offsets
+from tidings.pipeline.kafka.messages import (
+    Message,
+    Received,
+    count_messages,
+    decode_post,
+    event_message,
+    rejection,
+)
+from tidings.pipeline.kafka.publisher import Publisher
+from tidings.pipeline.redis.server import RedisServer
+from tidings.pipeline.registry.redis_log import RedisLog
+from tidings.pipeline.registry.registry import Registry
+from tidings.pipeline.registry.watch import watching
+from tidings.pipeline.sources.files import Entry
+from tidings.workers.budget import Budget, estimate_tokens
+from tidings.workers.detection import Detecting
+from tidings.workers.loop import Worker
+from tidings.workers.monitor import Monitor, monitored
+from tidings.workers.signals import stop_requests
+
+_log = logging.getLogger(__name__)
+
+
+def run_infer(settings: Settings) -> None:
+    with ExitStack() as stack:
+        monitor = stack.enter_context(monitored(INFER, settings))
+        stop = stack.enter_context(stop_requests())
+        checkpoint, cluster, current = Checkpoint.open(settings.model), Cluster(settings), None
+        if not settings.all_types:
+            registry = Registry(RedisLog(RedisServer.from_settings(settings)), checkpoint.seen_types)
+            latest = current = stack.enter_context(watching(stack.enter_context(closing(registry))))
+            monitor.registry_version.set_function(lambda: latest().version)
+        cluster.topics(create=True)
+        detecting = Detecting(checkpoint, settings, current)
+        detecting.warm_up()  # before joining, so that no partition waits for the model to load
+        _log.info("Started", extra={"fields": {"kafka": cluster.address, "model": checkpoint.name}})
+        publisher = Publisher(cluster, INFER, settings.worker_id, settings.session_seconds)
+        stage = InferStage(detecting, stack.enter_context(closing(publisher)), settings, monitor)
+        Worker(cluster, stage, settings, monitor, stop).run()
+
+
+class InferStage:
+    """A batch's events, counts, dead records and offsets are one transaction."""
+
+    group = INFER
+    source: Kind = "posts"
+
+    def __init__(
+        self, detecting: Detecting, publisher: Publisher, settings: Settings, monitor: Monitor
+    ) -> None:
+        self._detecting = detecting
+        self._publisher = publisher
+        self._settings = settings
+        self._monitor = monitor
+        self._budget = Budget(settings.batch_tokens, settings.batch_seconds)
+
+    def stored(self, member: Member, partitions: Sequence[int]) -> Offsets:
+        self._publisher.connect()
+        return member.committed(partitions)
+
+    def step(self, member: Member) -> int:
+        records, offsets = member.next_batch(
+            estimate_tokens, self._budget.tokens, self._settings.batch_wait_seconds
+        )
+        if not records:
+            if offsets:
+                self._publisher.publish([], member.consumed(offsets))
+            return 0
+        monitor, started = self._monitor, time.monotonic()
+        messages = member.while_polling(lambda: self._process(records), monitor.beat)
+        self._budget.observe(sum(map(estimate_tokens, records)), time.monotonic() - started)
+        if not member.positioned:  # the partitions may be someone else's by now
+            return 0
+        with monitor.stage_seconds.labels("commit").time():
+            self._publisher.publish(messages, member.consumed(offsets))
+        monitor.batch_done(len(records), time.monotonic() - started)
+        monitor.events.inc(sum(message.kind == "events" for message in messages))
+        monitor.set_aside(sum(message.kind == "dead" for message in messages))
+        return len(records)
+
+    def drain(self, member: Member) -> None:
+        """Every step commits its own batch."""
+
+    def _process(self, records: Sequence[Received]) -> list[Message]:
+        entries, dead = [], []
+        with self._monitor.stage_seconds.labels("decode").time():
+            for record in records:
+                try:
+                    post = decode_post(record.value, self._settings.max_post_chars)
+                    entries.append(Entry(post, record.origin, record.offset))
+                except BadRecord as error:
+                    dead.append(rejection(INFER, record, str(error)))
+        with self._monitor.stage_seconds.labels("detect").time():
+            outcome = self._detecting.detect(entries)
+        by_place = {(record.origin, record.offset): record for record in records}
+        dead += (rejection(INFER, by_place[one.file, one.line], one.reason) for one in outcome.set_aside)
+        return [*map(event_message, outcome.events), *count_messages(outcome.done), *dead]

@@ -1,0 +1,202 @@
+"""Sends files of posts to Kafka. Each transaction holds posts and the progress that counts them."""
+
+import hashlib
+import itertools
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from tidings.config.settings import Settings
+from tidings.pipeline.errors import BadRecord, ServiceError, Unavailable
+from tidings.pipeline.kafka.cluster import Cluster
+from tidings.pipeline.kafka.dead import INGEST
+from tidings.pipeline.kafka.messages import Message, dead_message, post_message
+from tidings.pipeline.kafka.progress import Progress, progress_message, read_progress
+from tidings.pipeline.kafka.publisher import Publisher
+from tidings.pipeline.records import SetAside, digest
+from tidings.pipeline.sources.batches import read_batches
+from tidings.pipeline.sources.files import Entry, PostFile
+from tidings.workers.monitor import Monitor, monitored
+from tidings.workers.pacing import Pace
+from tidings.workers.retries import Retries
+from tidings.workers.signals import StopRequest, stop_requests
+
+_BATCH_RECORDS = 2_000
+_BATCH_BYTES = 2_000_000
+_LINGER_SECONDS = 0.05
+_LONG_WAIT_SECONDS = 30
+_log = logging.getLogger(__name__)
+
+Item = Entry | SetAside
+
+
+def replay_files(files: Sequence[PostFile], settings: Settings, pace: Pace, *, again: bool) -> None:
+    cluster = Cluster(settings)
+    paths = [str(Path(file.name).resolve()) for file in files if file.size is not None]
+    name = settings.worker_id or (digest(*paths) if paths else None)
+    with (
+        monitored(INGEST, settings) as monitor,
+        stop_requests() as stop,
+        closing(Publisher(cluster, INGEST, name, settings.session_seconds)) as publisher,
+    ):
+        replay = _Replay(cluster, publisher, pace, monitor, stop, again)
+        for file in itertools.takewhile(lambda _: not stop.signal, files):
+            replay.send(file)
+    if stop.signal:
+        _log.info("Stopped before the end. The same command carries on from here.")
+        raise SystemExit(128 + stop.signal)
+
+
+class _Position:
+    """How many records of a file have been read, and a checksum of them."""
+
+    def __init__(self, key: str) -> None:
+        self._key = key
+        self._records = 0
+        self._checksum = hashlib.sha256()
+
+    def advance(self, item: Item) -> None:
+        self._records += 1
+        self._checksum.update(_mark(item).encode())
+
+    def progress(self) -> Progress:
+        return Progress(key=self._key, records=self._records, checksum=self._checksum.hexdigest())
+
+
+class _Replay:
+    def __init__(
+        self,
+        cluster: Cluster,
+        publisher: Publisher,
+        pace: Pace,
+        monitor: Monitor,
+        stop: StopRequest,
+        again: bool,
+    ) -> None:
+        self._cluster = cluster
+        self._publisher = publisher
+        self._pace = pace
+        self._monitor = monitor
+        self._stop = stop
+        self._again = again
+        self._retries = Retries(monitor, stop)
+        self._topics = cluster.topics(create=True)
+        publisher.connect()
+        self._progress = read_progress(cluster, self._topics["progress"])
+        self._retries.succeeded()
+        self._position: _Position | None = None
+        self._batch: list[Message] = []
+        self._batch_bytes = self._posts = self._dead = 0
+        self._batch_started = 0.0
+
+    def send(self, file: PostFile) -> None:
+        self._pace.restart_clock()
+        self._position, self._posts, self._dead = None, 0, 0
+        items = _from_pipe(file) if file.size is None else self._resume(file)
+        skipped = self._position.progress().records if self._position else 0
+        for item in items:
+            self._monitor.beat()
+            if isinstance(item, Entry):
+                self._wait(self._pace.wait(item.post.created_at, time.monotonic()))
+            if self._stop.signal:
+                break
+            if item is not None:
+                self._add(item)
+            if item is None or len(self._batch) >= _BATCH_RECORDS or self._batch_bytes >= _BATCH_BYTES:
+                self._commit()
+        self._commit()
+        fields = {"posts": self._posts, "set_aside": self._dead, "sent_before": skipped}
+        _log.info("Replayed %s", file.name, extra={"fields": fields})
+
+    def _resume(self, file: PostFile) -> Iterator[Item]:
+        """The records that are still to be sent: all of them, unless the file starts with those sent."""
+        if (first := next(iter(file), None)) is None:
+            return iter(())
+        key = digest(self._topics["posts"].identity, Path(file.name).name, _mark(first))
+        if (earlier := self._progress.get(key)) and not self._again:
+            items, self._position = iter(file), _Position(key)
+            for item in itertools.islice(items, earlier.records):
+                self._position.advance(item)
+                self._monitor.beat()
+                if self._stop.signal:
+                    return iter(())
+            if self._position.progress() == earlier:
+                return items
+            _log.warning("%s has changed since it was sent, so all of it is sent again", file.name)
+        self._position = _Position(key)
+        return iter(file)
+
+    def _wait(self, seconds: float) -> None:
+        due = time.monotonic() + seconds
+        if seconds and due - self._batch_started >= _LINGER_SECONDS:
+            self._commit()
+        if seconds > _LONG_WAIT_SECONDS:
+            _log.info("The next post is due in %.0f s", seconds)
+        while not self._stop.signal and (left := due - time.monotonic()) > 0:
+            self._monitor.beat()
+            self._stop.sleep(min(left, 1))
+
+    def _add(self, item: Item) -> None:
+        if not self._batch:
+            self._batch_started = time.monotonic()
+        self._batch.append(_message(item))
+        self._batch_bytes += len(self._batch[-1].value)
+        if self._position:
+            self._position.advance(item)
+
+    def _commit(self) -> None:
+        batch, self._batch, self._batch_bytes = self._batch, [], 0
+        started = time.monotonic()
+        if batch and self._publish(batch, self._position.progress() if self._position else None):
+            dead = sum(message.kind == "dead" for message in batch)
+            self._posts, self._dead = self._posts + len(batch) - dead, self._dead + dead
+            self._monitor.batch_done(len(batch), time.monotonic() - started)
+            self._monitor.set_aside(dead)
+
+    def _publish(self, batch: list[Message], progress: Progress | None) -> bool:
+        """Tries until it succeeds, or is told to stop."""
+        in_doubt = False
+        while True:
+            try:
+                if not (in_doubt and progress and self._was_committed(progress)):
+                    self._publisher.publish([*batch, progress_message(progress)] if progress else batch)
+                break
+            except Unavailable as error:
+                in_doubt = True
+                self._retries.failed(error)
+                if self._stop.signal:
+                    return False
+        self._retries.succeeded()
+        if progress:
+            self._progress[progress.key] = progress
+        return True
+
+    def _was_committed(self, progress: Progress) -> bool:
+        self._publisher.connect()
+        stored = read_progress(self._cluster, self._topics["progress"]).get(progress.key)
+        if stored not in (progress, self._progress.get(progress.key)):
+            raise ServiceError(
+                "another replay of the same file has taken over, or Kafka has lost its progress"
+            )
+        return stored == progress
+
+
+def _from_pipe(file: PostFile) -> Iterator[Item | None]:
+    """None whenever what has arrived should be sent."""
+    for batch in read_batches(file, _BATCH_RECORDS):
+        yield from (*batch.set_aside, *batch.entries, None)
+
+
+def _mark(item: Item) -> str:
+    return item.post.identity if isinstance(item, Entry) else digest(item.raw)
+
+
+def _message(item: Item) -> Message:
+    if isinstance(item, SetAside):
+        return dead_message(INGEST, item)
+    try:
+        return post_message(item.post)
+    except BadRecord as error:
+        return dead_message(INGEST, item.set_aside(str(error)))
