@@ -83,9 +83,10 @@ def test_a_batch_that_outlasts_the_groups_patience_is_still_committed(cli, deplo
 
 def test_a_frozen_infer_cannot_publish_what_its_successor_has(cli, deployment, worker):
     cli("ingest", "replay", write_jsonl("posts.jsonl", posts(40)))
-    command = ("infer", "--session-seconds", "6", "--until-idle", "0")
+    command = ("infer", "--session-seconds", "60", "--until-idle", "0")
     frozen = worker(*command, FAULT=f"before {PRODUCER}.begin_transaction 1", FAULT_SIGNAL="SIGSTOP")
     wait_for(lambda: psutil.Process(frozen.pid).status() == psutil.STATUS_STOPPED, frozen)
+    deployment.evict("infer")
     assert cli(*command).code == 0
     frozen.send_signal(signal.SIGCONT)
     assert frozen.wait() == 0

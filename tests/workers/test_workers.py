@@ -81,7 +81,7 @@ def test_replay_reads_a_pipe_and_the_sample(cli, deployment, spawn):
 def test_bad_records_are_listed_with_reasons_and_can_be_sent_again(cli, deployment):
     huge = {"text": "school closed", "url": "u" * MAX_POST_BYTES}
     long = {"text": "school closed \x1b[31m" + "!" * 200}
-    cli("ingest", "replay", write_jsonl("posts.jsonl", ["{", huge, long, {"text": POISON}, *posts(4)]))
+    cli("ingest", "replay", write_jsonl("posts.jsonl", [*posts(4), "{", huge, long, {"text": POISON}]))
     foreign = [b"\xff", None, b"[" * 100_000, b'{"schema": 2, "text": "a"}', b'{"op": "delete"}']
     deployment.send("posts", [*foreign, b'{"id": 12345678901234567890, "text": "school closed"}'])
     catch_up(cli, ["infer", "--max-post-chars", "100"])

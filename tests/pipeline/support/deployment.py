@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from kafka import KafkaProducer
+from kafka.admin import MemberToRemove
 from services import Redis
 
 from tidings.config.settings import Settings, load_settings
@@ -50,6 +51,13 @@ class Deployment:
 
     def members(self, group: str) -> int:
         return group_members(self.cluster, group)
+
+    def evict(self, group: str) -> None:
+        """Does now what a broker does once its members' sessions have timed out."""
+        name = self.cluster.name(group)
+        with closing(self.cluster.admin()) as admin:
+            members = admin.describe_groups([name])[name]["members"]
+            admin.remove_group_members(name, [MemberToRemove(member_id=one["member_id"]) for one in members])
 
     def counted_posts(self) -> int:
         return sum(count["posts"] for record in self.topic("counts") for count in record["counts"])

@@ -15,6 +15,7 @@ import time
 
 import keyword_model
 import pytest
+import stand_in
 
 from tidings.workers.cli import main
 
@@ -66,6 +67,8 @@ def fault_at_call(when: str, target: str, fatal_call: str) -> None:
 
 if __name__ == "__main__":
     keyword_model.install(pytest.MonkeyPatch())
+    if stand_in.VARIABLE in os.environ and sys.argv[1] in ("ingest", "infer", "sink", "dead", "types"):
+        stand_in.mend_fetches()
     if "KILL_AT_STEP" in os.environ:
         kill_at_step(int(os.environ["KILL_AT_STEP"]))
     if "FAULT" in os.environ:

@@ -13,6 +13,7 @@ from typing import Self, TypeVar
 
 import psutil
 import redis
+import stand_in
 
 Value = TypeVar("Value")
 
@@ -21,7 +22,7 @@ _PATIENCE_SECONDS = 150  # only a hung test waits this long
 
 
 def wait_for(
-    condition: Callable[[], Value], *processes: subprocess.Popen, seconds=_PATIENCE_SECONDS
+    condition: Callable[[], Value], *processes: subprocess.Popen, seconds=_PATIENCE_SECONDS, every=0.05
 ) -> Value:
     """The condition's first true value. Fails at once if one of the processes has ended."""
     deadline = time.monotonic() + seconds
@@ -29,7 +30,7 @@ def wait_for(
         for process in processes:
             assert process.poll() is None, f"{process.args} ended with {process.returncode}"
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
+        time.sleep(every)
     return value
 
 
@@ -85,6 +86,11 @@ class Server:
 
 
 class Broker(Server):
+    def __enter__(self) -> Self:
+        os.environ[stand_in.VARIABLE] = "1"
+        stand_in.mend_fetches()
+        return super().__enter__()
+
     @property
     def address(self) -> str:
         return f"{HOST}:{self.port}"

@@ -1,0 +1,109 @@
+"""Static checks of deploy/. Nothing here builds an image or starts a container."""
+
+import json
+import re
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+
+import kubernetes_validate
+import pytest
+import typer
+import yaml
+
+from tidings.config.settings import Settings, load_settings
+from tidings.pipeline.kafka.cluster import Cluster
+from tidings.workers.cli import app
+from tidings.workers.commands.options import settings_from
+from tidings.workers.infer import InferStage
+
+pytestmark = pytest.mark.usefixtures("workdir")
+
+ROOT = Path(__file__).parents[2]
+DEPLOY = ROOT / "deploy"
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+
+
+def read_yaml(name: str) -> dict:
+    return yaml.safe_load((DEPLOY / name).read_text("utf-8"))
+
+
+MANIFESTS = {
+    name: read_yaml(f"kubernetes/{name}") for name in read_yaml("kubernetes/kustomization.yaml")["resources"]
+}
+
+
+def settings_of(arguments: list[str], variables: dict[str, str], monkeypatch) -> Settings:
+    """Parses a container's command as `tidings` would, without running it."""
+    for name, value in variables.items():
+        assert name.removeprefix("TIDINGS_").lower() in Settings.model_fields
+        monkeypatch.setenv(name, value)
+    command, rest = typer.main.get_command(app), list(arguments)
+    while hasattr(command, "commands"):
+        command = command.commands[rest.pop(0)]
+    return settings_from(command.make_context("tidings", rest))
+
+
+@pytest.mark.parametrize("name", ["Dockerfile", "Dockerfile.gpu"])
+def test_an_image_gets_what_the_package_needs_and_does_not_run_as_root(name):
+    text = (DEPLOY / name).read_text("utf-8")
+    (extras,) = re.findall(r'install "/source\[(.+)\]"', text)
+    assert set(extras.split(",")) <= PROJECT["project"]["optional-dependencies"].keys()
+    sent = {line[1:] for line in (ROOT / ".dockerignore").read_text("utf-8").splitlines() if line[0] == "!"}
+    project = PROJECT["project"]
+    assert sent >= {
+        *PROJECT["tool"]["setuptools"]["package-dir"].values(),
+        project["readme"],
+        *project["license-files"],
+    }
+    assert json.loads(re.findall(r"^ENTRYPOINT (.+)", text, re.M)[0]) == list(project["scripts"])
+    assert int(re.findall(r"^USER (.+)", text, re.M)[-1]) > 0
+
+
+@pytest.mark.skipif(not shutil.which("docker-compose"), reason="docker-compose is not installed")
+@pytest.mark.parametrize("more", [[], ["-f", "compose.gpu.yaml"]])
+def test_compose_accepts_its_files(more):
+    subprocess.run(
+        ["docker-compose", "-f", "compose.yaml", *more, "config", "--quiet"], cwd=DEPLOY, check=True
+    )
+
+
+def test_compose_runs_every_worker_with_valid_flags_at_the_right_addresses(monkeypatch):
+    services = read_yaml("compose.yaml")["services"]
+    workers = [service for service in services.values() if "build" in service]
+    commands = {" ".join(service["command"]).partition(" -")[0] for service in workers}
+    assert commands >= {"ingest replay", "infer", "sink redis", "sink parquet"}
+    for service in workers:
+        assert (DEPLOY / service["build"]["context"] / service["build"]["dockerfile"]).is_file()
+        settings = settings_of(service["command"], service["environment"], monkeypatch)
+        assert f"INSIDE://{settings.kafka}" in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
+        if "healthcheck" in service:
+            assert f":{settings.listen.split(':')[1]}/readyz" in service["healthcheck"]["test"][-1]
+    assert all(
+        port.startswith("127.0.0.1:") for service in services.values() for port in service.get("ports", [])
+    )
+
+
+@pytest.mark.parametrize("name", [name for name, one in MANIFESTS.items() if one["kind"] != "ScaledObject"])
+def test_a_manifest_fits_the_kubernetes_schema_and_the_command_line(name, monkeypatch):
+    manifest = MANIFESTS[name]
+    kubernetes_validate.validate(manifest, kubernetes_validate.latest_version(), strict=True)
+    if manifest["kind"] == "Deployment":
+        (container,) = manifest["spec"]["template"]["spec"]["containers"]
+        settings = settings_of(container["args"], MANIFESTS["settings.yaml"]["data"], monkeypatch)
+        assert settings.listen == f"0.0.0.0:{container['ports'][0]['containerPort']}"
+
+
+def test_scaling_watches_the_group_and_topic_that_infer_uses():
+    scaling, variables = MANIFESTS["infer-scaling.yaml"]["spec"], MANIFESTS["settings.yaml"]["data"]
+    (trigger,), cluster = scaling["triggers"], Cluster(load_settings())
+    assert scaling["scaleTargetRef"]["name"] == MANIFESTS["infer.yaml"]["metadata"]["name"]
+    assert scaling["maxReplicaCount"] == int(variables["TIDINGS_PARTITIONS"])
+    watched = [trigger["metadata"][name] for name in ("bootstrapServers", "topic", "consumerGroup")]
+    assert watched == [
+        variables["TIDINGS_KAFKA"],
+        cluster.name(InferStage.source),
+        cluster.name(InferStage.group),
+    ]
+    assert all(isinstance(value, str) for value in trigger["metadata"].values())

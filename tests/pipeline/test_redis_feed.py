@@ -1,0 +1,143 @@
+"""Events into Redis, and out of it to subscribers."""
+
+import itertools
+import json
+import os
+import signal
+import threading
+
+import pytest
+from samples import as_jsonl, events, posts, stored_events, write_jsonl
+
+from tidings.config.settings import load_settings
+from tidings.pipeline import StateError, subscribe
+from tidings.pipeline.errors import Overtaken, Unavailable
+from tidings.pipeline.redis.feed import Feed
+from tidings.pipeline.redis.server import RedisServer
+from tidings.pipeline.sinks.redis_sink import RedisSink
+
+pytestmark = pytest.mark.usefixtures("workdir")
+
+
+def feed(redis, **changes) -> Feed:
+    return Feed(RedisServer(redis.url, "tidings"), load_settings(**changes))
+
+
+def numbers(subscription) -> list[int]:
+    return [int(event.post_id) for event in subscription]
+
+
+def test_any_client_finds_each_event_once_on_a_stream_and_a_channel_for_its_predicate(redis):
+    with redis.client.pubsub() as channel:
+        channel.subscribe("tidings:events:DONATE")
+        assert channel.get_message(timeout=60)["type"] == "subscribe"
+        assert [feed(redis).deliver(events(3) * 2) for _ in range(2)] == [3, 0]
+        assert json.loads(channel.get_message(timeout=60)["data"])["post_id"] == "1"
+    ((_, fields),) = redis.client.xrange("tidings:events:DONATE")
+    assert (fields[b"type"], json.loads(fields[b"event"])["post_id"]) == (b"COMPANY DONATE", "1")
+    assert redis.client.xlen("tidings:events") == 3
+
+
+def test_streams_and_ids_are_bounded(redis):
+    bounded = feed(redis, stream_length=100, dedupe_ids=500)
+    for start in range(0, 5000, 100):
+        bounded.deliver(events(100, start))
+    assert redis.client.zcard("tidings:seen") == 500
+    assert 100 <= redis.client.xlen("tidings:events") < 200
+    assert redis.client.xlen("tidings:events:CLOSE") < 500
+
+
+def test_a_repeat_after_the_window_is_new(redis):
+    assert feed(redis).deliver(events(2)) == 2
+    redis.client.zincrby("tidings:seen", -8 * 86_400, events(1)[0].id)
+    assert feed(redis).deliver(events(2)) == 1
+
+
+def test_a_stale_sink_and_a_full_redis_change_nothing(redis):
+    stale, successor = (RedisSink(RedisServer(redis.url, "tidings"), load_settings()) for _ in range(2))
+    assert stale.resume("topic", [0]) == successor.resume("topic", [0]) == {}
+    successor.write({0: events(2)}, {0: 2})
+    with pytest.raises(Overtaken):
+        stale.write({0: events(1, 7)}, {0: 1})
+    redis.client.config_set("maxmemory", 1)
+    with pytest.raises(Unavailable, match="maxmemory"):
+        successor.write({0: events(2, 2)}, {0: 4})
+    assert (stale.resume("topic", [0]), redis.client.xlen("tidings:events")) == ({0: 2}, 2)
+
+
+def test_a_newer_layout_is_refused(redis):
+    redis.client.set("tidings:format", 2)
+    with pytest.raises(StateError, match="upgrade Tidings"):
+        feed(redis)
+
+
+def test_a_subscription_starts_when_it_is_made_or_from_the_start(redis):
+    feed(redis).deliver(events(2))
+    from_now = subscribe("* donate *", redis=redis.url, limit=2)
+    redis.client.xadd("tidings:events", {"event": "broken"})
+    redis.client.xadd("tidings:events", {"other": "a kind of entry from the future"})
+    feed(redis).deliver(events(4, 2))
+    assert numbers(from_now) == [3, 5]
+    assert numbers(subscribe("SCHOOL CLOSE", redis=redis.url, from_start=True, until_idle=0)) == [0, 2, 4]
+
+
+def test_a_group_resumes_and_gets_again_only_what_it_had_not_finished(redis):
+    def group(name="mine", **options):
+        return subscribe(redis=redis.url, group=name, from_start=True, **options)
+
+    feed(redis).deliver(events(6))
+    assert numbers(group(limit=2)) == [0, 1]
+    interrupted = group()
+    assert numbers(itertools.islice(interrupted, 2)) == [2, 3]
+    interrupted.close()
+    assert numbers(group(until_idle=0)) == [3, 4, 5]
+    assert numbers(group(until_idle=0)) == []
+    assert numbers(group("another", limit=1)) == [0]
+
+
+@pytest.mark.parametrize("group", [None, "mine"])
+def test_a_subscriber_outlives_redis_and_skips_what_is_sent_again(redis, group):
+    subscription = subscribe(redis=redis.url, group=group, limit=4)
+    redis.client.config_set("appendonly", "no")
+    feed(redis).deliver(events(2))
+    assert numbers(itertools.islice(subscription, 2)) == [0, 1]
+    redis.stop(signal.SIGKILL)
+
+    def come_back():
+        redis.start()
+        feed(redis).deliver(events(4))
+
+    restart = threading.Timer(0.3, come_back)
+    restart.start()
+    assert numbers(subscription) == [2, 3]
+    restart.join()
+
+
+def test_the_command_warns_of_a_gap_and_of_a_pattern_that_matches_no_type(cli, redis):
+    cli("types", "add", "COMPANY CLOSE", "--redis", redis.url)
+    command = ("subscribe", "--redis", redis.url, "--group", "mine", "--from-start", "--until-idle", "0")
+    feed(redis).deliver(events(1))
+    assert "missed" not in cli(*command).err
+    feed(redis).deliver(events(3, 1))
+    redis.client.xtrim("tidings:events", 1, approximate=False)
+    result = cli(*command)
+    assert (len(result.records), "may have missed" in result.err) == (1, True)
+    assert "No enabled type matches" in cli(*command, "* DONAET *").err
+
+
+def test_a_run_feeds_redis_once_through_a_crash_and_an_outage(cli, spawn, redis):
+    file, fault = write_jsonl("posts.jsonl", posts(20)), "after tidings.pipeline.redis.feed:Feed.deliver 2"
+    flags = ("--redis", redis.url, "--batch-size", "4")
+    assert spawn("run", file, *flags, env=os.environ | {"FAULT": fault}).wait() == -signal.SIGKILL
+    process = spawn("run", "-", *flags)
+    process.stdin.write(as_jsonl([*posts(12), "broken"]))
+    process.stdin.flush()
+    assert "Set aside" in process.stderr.readline()
+    redis.stop()
+    process.stdin.write(as_jsonl(posts(8, start=12)))
+    process.stdin.flush()
+    assert "waiting for it" in process.stderr.readline()
+    redis.start()
+    process.communicate()
+    published = [json.loads(fields[b"event"])["id"] for _, fields in redis.client.xrange("tidings:events")]
+    assert (len(published), published) == (20, [event["id"] for event in stored_events()])
