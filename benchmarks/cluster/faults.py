@@ -5,7 +5,7 @@ import signal
 import time
 from collections import Counter
 
-from rig import Rig, arguments, comparable, open_rig, report, wait_for
+from rig import Rig, Worker, arguments, comparable, open_rig, report, wait_for
 
 WORKERS = {
     "infer": ("infer",),
@@ -21,6 +21,18 @@ def crash_redis(rig: Rig, chance: random.Random) -> None:
     with log.open("r+b") as file:
         file.truncate(max(log.stat().st_size - chance.randrange(200_000), 0))
     rig.redis.start()
+
+
+def restart_broker(rig: Rig, workers: list[Worker], outage_seconds: float) -> None:
+    """The stand-in loses writes that it accepts as it stops, so the workers are frozen for that moment."""
+    for worker in workers:
+        worker.process.send_signal(signal.SIGSTOP)
+    time.sleep(1)
+    rig.broker.stop()
+    for worker in workers:
+        worker.process.send_signal(signal.SIGCONT)
+    time.sleep(outage_seconds)
+    rig.broker.start()
 
 
 def differences(found: list[dict], expected: list[dict]) -> dict[str, int]:
@@ -63,9 +75,7 @@ def main() -> None:
             if fault == "redis":
                 crash_redis(rig, chance)
             else:
-                rig.broker.stop()
-                time.sleep(chance.uniform(0, 8))
-                rig.broker.start()
+                restart_broker(rig, workers, outage_seconds=chance.uniform(0, 8))
         replay.wait_until_ready()
         replay.process.terminate()
         replay.process.wait()

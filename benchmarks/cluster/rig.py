@@ -23,7 +23,17 @@ from deployment import Deployment, comparable  # noqa: E402
 from samples import as_jsonl, posts  # noqa: E402
 from services import HOST, Broker, Redis, free_port, wait_for  # noqa: E402
 
-__all__ = ["HOST", "Rig", "arguments", "comparable", "first_posts", "open_rig", "report", "wait_for"]
+__all__ = [
+    "HOST",
+    "Rig",
+    "Worker",
+    "arguments",
+    "comparable",
+    "first_posts",
+    "open_rig",
+    "report",
+    "wait_for",
+]
 
 _REAL = [sys.executable, "-c", "from tidings.workers.cli import main; main()"]
 _KEYWORDS = [sys.executable, str(SUPPORT / "keyword_cli.py")]

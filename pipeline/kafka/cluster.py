@@ -1,20 +1,24 @@
 """A Kafka cluster: how to reach it, what its errors mean, and the topics in it."""
 
 import logging
-import ssl
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from typing import Any, Literal, NamedTuple
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
+from kafka.net.compat import KafkaNetClient
 
-from tidings.config.settings import Settings, SettingsError
-from tidings.pipeline.errors import ServiceError, Unavailable
+from tidings.config.settings import Settings
+from tidings.pipeline.errors import Overtaken, ServiceError, Unavailable
+from tidings.pipeline.kafka.security import security_options
 
+Answer = TypeVar("Answer")
 Kind = Literal["posts", "events", "counts", "dead", "progress"]
 KINDS: tuple[Kind, ...] = ("posts", "events", "counts", "dead", "progress")
 
 TIMEOUT_MS = 5_000
+_SETTLING_SECONDS = 15
 _LOCAL = "localhost:9092"
 _POSTS_PER_EVENT_PARTITION = 4  # sinks are far quicker than the model, and each partition costs files
 _DEAD_RETENTION_FACTOR = 4
@@ -76,6 +80,8 @@ class Cluster:
             yield
         except errors.FencedInstanceIdError as error:
             raise ServiceError("another worker has the same --worker-id, and has taken over") from error
+        except errors.CommitFailedError as error:
+            raise Overtaken("this worker's partitions have gone to another") from error
         except _REFUSALS as error:
             raise ServiceError(f"Kafka at {self.address} refused: {error}") from error
         except errors.KafkaError as error:
@@ -100,22 +106,35 @@ class Cluster:
         }
         return self._connect(KafkaConsumer, **usual | options)
 
+    def ask(self, question: Callable[[KafkaAdminClient], Answer]) -> Answer:
+        """Asks again if that may help: a new topic or cluster takes a moment to find its leaders."""
+        deadline = time.monotonic() + _SETTLING_SECONDS
+        with closing(self.admin()) as admin, self.use():
+            while True:
+                try:
+                    return question(admin)
+                except errors.RetriableError:
+                    if time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.2)
+
     def topics(self, *, create: bool) -> dict[Kind, Topic]:
         """Those of our topics that exist, after making the missing ones if asked to."""
-        with closing(self.admin()) as admin, self.use():
-            found = self._describe(admin)
-            missing = {self.name(kind): self._topic_settings(kind) for kind in KINDS if kind not in found}
-            if not (create and missing):
-                return found
-            for result in admin.create_topics(missing, raise_errors=False)["topics"]:
-                error = errors.for_code(result["error_code"])
-                if error not in (errors.NoError, errors.TopicAlreadyExistsError):
-                    raise error(f"cannot create {result['name']}: {result.get('error_message')}")
-            admin.wait_for_topics(missing)
-            # Brokers learn of a new topic one by one, and the next request may reach another.
-            while len(found := self._describe(admin)) < len(KINDS):
-                admin.wait_for_topics(missing)
+        return self.ask(self._create if create else self._describe)
+
+    def _create(self, admin: KafkaAdminClient) -> dict[Kind, Topic]:
+        found = self._describe(admin)
+        missing = {self.name(kind): self._topic_settings(kind) for kind in KINDS if kind not in found}
+        if not missing:
             return found
+        for result in admin.create_topics(missing, raise_errors=False)["topics"]:
+            error = errors.for_code(result["error_code"])
+            if error not in (errors.NoError, errors.TopicAlreadyExistsError):
+                raise error(f"cannot create {result['name']}: {result.get('error_message')}")
+        admin.wait_for_topics(missing)
+        if len(found := self._describe(admin)) < len(KINDS):  # brokers learn of a topic one by one
+            raise errors.LeaderNotAvailableError("the new topics are not ready")
+        return found
 
     def _describe(self, admin: KafkaAdminClient) -> dict[Kind, Topic]:
         described = {topic["name"]: topic for topic in admin.describe_topics(list(map(self.name, KINDS)))}
@@ -137,6 +156,8 @@ class Cluster:
         configs = {"retention.ms": str(round(days * 86_400_000))}
         if kind == "progress":
             configs = {"cleanup.policy": "compact", "segment.ms": "3600000"}
+        if (settings.replicas or 0) >= 3:
+            configs["min.insync.replicas"] = "2"
         return {
             "num_partitions": partitions.get(kind, 1),
             "replication_factor": settings.replicas or -1,  # the broker's default
@@ -145,36 +166,19 @@ class Cluster:
 
     def _connect(self, client: type, **options: Any) -> Any:
         complaint, logger = _LastComplaint(logging.WARNING), logging.getLogger("kafka")
-        logger.addHandler(complaint)
-        with self.use():
+        with ExitStack() as if_it_fails, self.use():
+
+            def network(**config: Any) -> KafkaNetClient:
+                """A client that fails to start leaves its thread and sockets open, at every retry."""
+                return if_it_fails.enter_context(closing(KafkaNetClient(**config)))
+
+            logger.addHandler(complaint)
             try:
-                return client(**self._options, **options)
+                connected = client(**self._options, **options, kafka_client=network)
             except errors.KafkaTimeoutError as error:
                 cause = complaint.cause or f"no answer in {TIMEOUT_MS // 1000} s"
                 raise KafkaUnavailable(f"Kafka at {self.address} is not available: {cause}") from error
             finally:
                 logger.removeHandler(complaint)
-
-
-def security_options(settings: Settings) -> dict[str, Any]:
-    tls = settings.kafka_tls or settings.kafka_ca_file or settings.kafka_cert_file
-    options: dict[str, Any] = {"security_protocol": "SSL" if tls else "PLAINTEXT"}
-    if settings.kafka_key_file and not settings.kafka_cert_file:
-        raise SettingsError("--kafka-key-file needs --kafka-cert-file")
-    if tls:
-        try:
-            options["ssl_context"] = context = ssl.create_default_context(cafile=settings.kafka_ca_file)
-            if settings.kafka_cert_file:
-                context.load_cert_chain(settings.kafka_cert_file, settings.kafka_key_file, password="")
-        except OSError as error:
-            raise SettingsError(f"Kafka's TLS files must be PEM, with no passphrase: {error}") from error
-    if settings.kafka_sasl or settings.kafka_username or settings.kafka_password:
-        if not (settings.kafka_sasl and settings.kafka_username and settings.kafka_password):
-            raise SettingsError("SASL needs all of --kafka-sasl, --kafka-username and TIDINGS_KAFKA_PASSWORD")
-        options |= {
-            "security_protocol": f"SASL_{options['security_protocol']}",
-            "sasl_mechanism": settings.kafka_sasl,
-            "sasl_plain_username": settings.kafka_username,
-            "sasl_plain_password": settings.kafka_password.get_secret_value(),
-        }
-    return options
+            if_it_fails.pop_all()
+            return connected

@@ -57,7 +57,8 @@ class Member:
         self._rebalances = _Rebalances()
         self._consumer.subscribe([topic.name], listener=self._rebalances)
         # A member that learns the topic's partitions only after joining makes the whole group join again.
-        self._consumer.bootstrap(TIMEOUT_MS, refresh=True)
+        with suppress(errors.KafkaTimeoutError):
+            self._consumer.bootstrap(TIMEOUT_MS, refresh=True)
         self._group = self._consumer.group_metadata()
         self._waiting: deque[Received] = deque()
         self._given: dict[int, int] = {}

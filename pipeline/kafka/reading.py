@@ -15,23 +15,22 @@ _STALL_SECONDS = 60  # longer than a dead writer's transaction stays open
 
 
 def offset_ranges(cluster: Cluster, topic: Topic) -> dict[TopicPartition, range]:
-    with closing(cluster.admin()) as admin, cluster.use():
-        firsts, ends = (
+    firsts, ends = cluster.ask(
+        lambda admin: [
             admin.list_partition_offsets(dict.fromkeys(topic.partitions, which))
             for which in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
-        )
+        ]
+    )
     return {p: range(firsts[p].offset, ends[p].offset) for p in topic.partitions}
 
 
 def group_offsets(cluster: Cluster, group: str) -> dict[TopicPartition, int]:
-    with closing(cluster.admin()) as admin, cluster.use():
-        (offsets,) = admin.list_group_offsets([cluster.name(group)]).values()
+    (offsets,) = cluster.ask(lambda admin: admin.list_group_offsets([cluster.name(group)])).values()
     return {partition: committed.offset for partition, committed in offsets.items() if committed.offset >= 0}
 
 
 def group_members(cluster: Cluster, group: str) -> int:
-    with closing(cluster.admin()) as admin, cluster.use():
-        (described,) = admin.describe_groups([cluster.name(group)]).values()
+    (described,) = cluster.ask(lambda admin: admin.describe_groups([cluster.name(group)])).values()
     return len(described["members"])
 
 

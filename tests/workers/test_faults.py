@@ -1,15 +1,21 @@
 """Workers that are killed, frozen, slowed and rebalanced, beside a Redis that loses its last writes."""
 
+import os
 import random
 import shutil
 import signal
+import time
+from contextlib import closing
 
 import psutil
 import pytest
+import stand_in
 from deployment import comparable
+from kafka.coordinator.consumer import ConsumerCoordinator
 from samples import events, posts, write_jsonl
 from services import wait_for
 
+from tidings.pipeline.kafka.member import Member
 from tidings.pipeline.records import to_json
 
 PRODUCER = "kafka:KafkaProducer"
@@ -73,6 +79,31 @@ def test_workers_come_and_go_and_drain_on_sigterm(cli, deployment, worker):
         assert comparable(found) == expected
 
 
+def test_offsets_are_committed_for_the_generation_that_read_them(deployment):
+    """An evicted client's own metadata names no generation, and a broker accepts that from anyone."""
+    topic = deployment.cluster.topics(create=True)["posts"]
+    with closing(Member(deployment.cluster, topic, "group", deployment.settings())) as member:
+        wait_for(lambda: member.resume(member.committed) or member.positioned)
+        deployment.evict("group")
+        wait_for(lambda: not member.positioned)
+        assert member.consumed({0: 1}).group.generation_id > 0
+
+
+def test_a_join_that_new_metadata_began_is_finished_though_it_outlasts_the_poll(deployment, monkeypatch):
+    def slowly(coordinator, *arguments, assign=ConsumerCoordinator._perform_assignment):
+        time.sleep(0.3)
+        return assign(coordinator, *arguments)
+
+    topic = deployment.cluster.topics(create=True)["posts"]
+    with closing(Member(deployment.cluster, topic, "group", deployment.settings())) as member:
+        wait_for(lambda: member.resume(member.committed) or member.positioned)
+        monkeypatch.setattr(ConsumerCoordinator, "_perform_assignment", slowly)
+        member._consumer._coordinator._assignment_snapshot = {}  # as when the topic gains partitions
+        member.keep_alive()
+        assert not member.positioned
+        wait_for(lambda: member.resume(member.committed) or member.positioned)
+
+
 def test_a_batch_that_outlasts_the_groups_patience_is_still_committed(cli, deployment, worker):
     cli("ingest", "replay", write_jsonl("posts.jsonl", posts(1)))
     slow = "before tidings.workers.infer:InferStage._process 1"
@@ -81,9 +112,13 @@ def test_a_batch_that_outlasts_the_groups_patience_is_still_committed(cli, deplo
     assert len(deployment.topic("events")) == 1
 
 
-def test_a_frozen_infer_cannot_publish_what_its_successor_has(cli, deployment, worker):
+@pytest.mark.parametrize("fenced_by", ["its worker id", "its group"])
+def test_a_frozen_infer_cannot_publish_what_its_successor_has(cli, deployment, worker, fenced_by):
+    if fenced_by == "its group" and stand_in.VARIABLE in os.environ:
+        pytest.skip("the stand-in takes a transaction's offsets from any generation; set TIDINGS_TEST_KAFKA")
     cli("ingest", "replay", write_jsonl("posts.jsonl", posts(40)))
     command = ("infer", "--session-seconds", "60", "--until-idle", "0")
+    command += ("--worker-id", "one") if fenced_by == "its worker id" else ()
     frozen = worker(*command, FAULT=f"before {PRODUCER}.begin_transaction 1", FAULT_SIGNAL="SIGSTOP")
     wait_for(lambda: psutil.Process(frozen.pid).status() == psutil.STATUS_STOPPED, frozen)
     deployment.evict("infer")

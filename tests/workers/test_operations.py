@@ -20,6 +20,7 @@ from services import HOST, Redis, accepts, free_port, wait_for
 
 from tidings.config.settings import SettingsError, load_settings
 from tidings.pipeline.kafka import cluster
+from tidings.pipeline.kafka.security import security_options
 from tidings.pipeline.records import to_json
 from tidings.workers import monitor
 from tidings.workers.logs import log_as_worker
@@ -111,6 +112,15 @@ def test_an_unreachable_kafka_is_named_in_one_line(cli, redis, closed_port, monk
     assert (result.code, f"Kafka at {HOST}:{closed_port}" in line) == (1, True)
 
 
+@pytest.mark.parametrize("client", ["admin", "consumer", "producer"])
+def test_a_failed_connection_leaves_no_thread_running(workdir, closed_port, monkeypatch, client):
+    monkeypatch.setattr(cluster, "TIMEOUT_MS", 100)
+    threads = threading.active_count()
+    with pytest.raises(cluster.KafkaUnavailable):
+        getattr(cluster.Cluster(load_settings(kafka=f"{HOST}:{closed_port}")), client)()
+    assert threading.active_count() <= threads
+
+
 @pytest.mark.parametrize("command", [["infer"], ["sink", "redis"], ["subscribe"], ["types", "list"], ["run"]])
 def test_an_unreachable_redis_is_named_without_its_password(cli, kafka, closed_port, monkeypatch, command):
     monkeypatch.setenv("TIDINGS_KAFKA", kafka)
@@ -196,9 +206,9 @@ def test_kafka_is_spoken_to_over_tls_only_if_its_certificate_is_trusted(cli, cer
 
 def test_sasl_needs_all_its_parts_and_tls_its_files(workdir):
     sasl = {"kafka_sasl": "SCRAM-SHA-512", "kafka_username": "ann", "kafka_password": "hunter2"}
-    options = cluster.security_options(load_settings(kafka_tls=True, **sasl))
+    options = security_options(load_settings(kafka_tls=True, **sasl))
     assert (options["security_protocol"], options["sasl_plain_password"]) == ("SASL_SSL", "hunter2")
     Path("empty.pem").touch()
     for wrong in ({"kafka_username": "ann"}, {"kafka_ca_file": "empty.pem"}, {"kafka_key_file": "empty.pem"}):
         with pytest.raises(SettingsError):
-            cluster.security_options(load_settings(**wrong))
+            security_options(load_settings(**wrong))

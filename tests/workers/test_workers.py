@@ -102,7 +102,7 @@ def test_bad_records_are_listed_with_reasons_and_can_be_sent_again(cli, deployme
 
     result = cli("dead", "retry")
     assert ("Sent 6 records" in result.err, "Passed over 3" in result.err) == (True, True)
-    assert cli("dead", "list").out == ""
+    wait_for(lambda: cli("dead", "list").out == "")  # a broker applies a commit just after answering it
     catch_up(cli, ["infer"])
     assert len(deployment.topic("events")) == 6
     assert len(cli("dead", "list", "--json").records) == 5
