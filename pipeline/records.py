@@ -143,8 +143,10 @@ def decode(data: bytes, kind: type[Record]) -> Record:
         if found != SCHEMA:
             raise BadRecord(f"its schema is {found}; this version of Tidings reads schema {SCHEMA}")
         return msgspec.json.decode(data, type=kind)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise BadRecord(f"it is no {kind.__name__.lower()} record: {error}") from error
+    except UnicodeError as error:
+        raise BadRecord("it is not UTF-8") from error
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise BadRecord(f"it cannot be read: {error}") from error
 
 
 def decode_event(data: bytes) -> Event:

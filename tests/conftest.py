@@ -42,7 +42,7 @@ def keywords(monkeypatch):
     """Puts the keyword stand-in in the model's place."""
     import keyword_model
 
-    keyword_model.install(monkeypatch)
+    keyword_model.install(monkeypatch.setattr)
 
 
 @pytest.fixture

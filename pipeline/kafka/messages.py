@@ -8,9 +8,7 @@ import msgspec
 
 from tidings.pipeline.errors import BadRecord
 from tidings.pipeline.kafka.cluster import Kind
-from tidings.pipeline.records import Dead, Event, Post, SetAside, count_by_minute, to_json
-from tidings.pipeline.sources.fields import make_post
-from tidings.pipeline.sources.jsonl_rows import parse_object
+from tidings.pipeline.records import Dead, Event, Post, SetAside, count_by_minute, decode, to_json
 
 # A broker takes about 1 MB by default. An event repeats its post, and a dead record escapes it again.
 MAX_POST_BYTES = 400_000
@@ -38,22 +36,34 @@ class Received(NamedTuple):
         return f"{self.topic}/{self.partition}"
 
 
+class _Operation(msgspec.Struct):
+    """A record with an `op` is about a post, rather than a post."""
+
+    op: str | None = None
+
+
 def post_message(post: Post) -> Message:
     return Message("posts", post.identity.encode(), _within_limit(to_json(post)))
 
 
 def decode_post(value: bytes, max_post_chars: int) -> Post:
-    """As lenient as a line of a file, so that other programs can write to the topic."""
-    try:
-        fields = parse_object(_within_limit(value).decode())
-    except UnicodeDecodeError as error:
-        raise BadRecord("it is not UTF-8") from error
-    if isinstance(fields, str):
-        raise BadRecord(fields)
-    if "op" in fields:
-        raise BadRecord(f"its op is {fields['op']!r:.40}, which this version of Tidings does not know")
-    post = make_post(fields, max_post_chars)
-    _within_limit(to_json(post))
+    """Other programs may write to the topic, so nothing is taken on trust."""
+    if (op := decode(_within_limit(value), _Operation).op) is not None:
+        raise BadRecord(f"its op is {op[:40]!r}, which this version of Tidings does not know")
+    post = decode(value, Post)
+    if not post.text.strip():
+        raise BadRecord("its text is empty or blank")
+    if len(post.text) > max_post_chars:
+        raise BadRecord(
+            f"its text has {len(post.text):,} characters; the limit is {max_post_chars:,} (--max-post-chars)"
+        )
+    if (time := post.created_at) and time.tzinfo is not UTC:
+        try:
+            time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        except OverflowError as error:
+            raise BadRecord("its time is out of range") from error
+        post = msgspec.structs.replace(post, created_at=time)
+    _within_limit(to_json(post))  # escapes can make it longer
     return post
 
 

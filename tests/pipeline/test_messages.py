@@ -28,7 +28,7 @@ def test_an_event_has_its_posts_key():
     assert event_message(events(1)[0]).key == post_message(post).key
 
 
-@given(strategies.noise)
+@given(strategies.noise | strategies.noise.map(lambda text: b'{"id": "1", "text": "%s"}' % text))
 def test_any_bytes_are_a_post_or_a_dead_record_that_says_if_it_is_whole(value):
     with suppress(BadRecord):
         post_message(decode_post(value, 100))

@@ -82,10 +82,12 @@ def test_bad_records_are_listed_with_reasons_and_can_be_sent_again(cli, deployme
     huge = {"text": "school closed", "url": "u" * MAX_POST_BYTES}
     long = {"text": "school closed \x1b[31m" + "!" * 200}
     cli("ingest", "replay", write_jsonl("posts.jsonl", [*posts(4), "{", huge, long, {"text": POISON}]))
-    foreign = [b"\xff", None, b"[" * 100_000, b'{"schema": 2, "text": "a"}', b'{"op": "delete"}']
-    deployment.send("posts", [*foreign, b'{"id": 12345678901234567890, "text": "school closed"}'])
+    foreign = [b'{"id": "1", "text": "\xff"}', None, b'{"text": "a"}', b'{"schema": 2}', b'{"op": "delete"}']
+    usable = b'{"id": "theirs", "text": "school closed", "created_at": "2020-03-16T12:00:00+02:00"}'
+    deployment.send("posts", [*foreign, usable])
     catch_up(cli, ["infer", "--max-post-chars", "100"])
-    assert "12345678901234567890" in {event["post_id"] for event in deployment.topic("events")}
+    times = {event["post_id"]: event["created_at"] for event in deployment.topic("events")}
+    assert times["theirs"] == "2020-03-16T10:00:00Z"
     dead = cli("dead", "list", "--json").records
     assert Counter(record["stage"] for record in dead) == {"ingest": 2, "infer": 7}
     for reason in (
@@ -93,7 +95,7 @@ def test_bad_records_are_listed_with_reasons_and_can_be_sent_again(cli, deployme
         "--max-post-chars",
         "poisoned",
         "UTF-8",
-        "too deeply",
+        "field `id`",
         "schema",
         "its op",
     ):

@@ -14,7 +14,6 @@ import sys
 import time
 
 import keyword_model
-import pytest
 import stand_in
 
 from tidings.workers.cli import main
@@ -66,7 +65,7 @@ def fault_at_call(when: str, target: str, fatal_call: str) -> None:
 
 
 if __name__ == "__main__":
-    keyword_model.install(pytest.MonkeyPatch())
+    keyword_model.install()
     if stand_in.VARIABLE in os.environ and sys.argv[1] in ("ingest", "infer", "sink", "dead", "types"):
         stand_in.mend_fetches()
     if "KILL_AT_STEP" in os.environ:

@@ -6,8 +6,6 @@ import time
 from collections.abc import Collection, Sequence
 from types import SimpleNamespace
 
-import pytest
-
 from tidings.model import Checkpoint, Detection, Detector, Ontology, Span
 
 POISON = "poison"  # a text that holds this makes the model raise
@@ -34,10 +32,10 @@ _CHECKPOINT = SimpleNamespace(
 )
 
 
-def install(patch: pytest.MonkeyPatch) -> None:
-    patch.setattr(Checkpoint, "open", lambda folder=None: _CHECKPOINT)
-    patch.setattr(Detector, "__init__", lambda self, *_, **__: setattr(self, "checkpoint", _CHECKPOINT))
-    patch.setattr(Detector, "detect", _detect)
+def install(replace=setattr) -> None:
+    replace(Checkpoint, "open", lambda folder=None: _CHECKPOINT)
+    replace(Detector, "__init__", lambda self, *_, **__: setattr(self, "checkpoint", _CHECKPOINT))
+    replace(Detector, "detect", _detect)
 
 
 def _detect(
