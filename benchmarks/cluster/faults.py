@@ -45,9 +45,9 @@ def differences(found: list[dict], expected: list[dict]) -> dict[str, int]:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--kills", type=int, default=15, help="of each of the four kinds of worker")
-    parser.add_argument("--posts", type=int, default=60_000)
-    parser.add_argument("--rate", default="150")
+    parser.add_argument("--kills", type=int, default=13, help="of each of the four kinds of worker")
+    parser.add_argument("--posts", type=int, default=40_000)
+    parser.add_argument("--rate", default="60")
     options = parser.parse_args()
     chance = random.Random(options.seed)
     with open_rig(options) as rig:

@@ -1,6 +1,7 @@
 """One worker's place in a consumer group: batches of records, from offsets that its stage chooses."""
 
 import logging
+import struct
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -9,6 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition, errors
+from kafka.admin import MemberToRemove
 from kafka.structs import MemberState
 
 from tidings.config.settings import Settings
@@ -47,6 +49,7 @@ class Member:
     def __init__(self, cluster: Cluster, topic: Topic, group: str, settings: Settings) -> None:
         session_ms = round(settings.session_seconds * 1000)
         self.topic = topic
+        self._cluster = cluster
         self._consumer = cluster.consumer(
             group_id=cluster.name(group),
             group_instance_id=settings.worker_id,
@@ -197,12 +200,23 @@ class Member:
             # kafka-python 3.0 forgets a join that outlasts a poll, if new metadata was what began it.
             self._consumer._coordinator.request_rejoin()
             seconds = _JOIN_SECONDS
-        for records in self._consumer.poll(seconds * 1000).values():
+        try:
+            polled = self._consumer.poll(seconds * 1000)
+        except struct.error as error:
+            self._give_up_place()
+            raise errors.KafkaError("the group gave this worker no assignment") from error
+        for records in polled.values():
             self._waiting += (Received(r.topic, r.partition, r.offset, r.value or b"") for r in records)
         self._polled_at = time.monotonic()
         if not self.positioned:
             self._waiting.clear()
             self.rewind()
+
+    def _give_up_place(self) -> None:
+        """Forces a rebalance. A member with a worker id would otherwise be given the same answer again."""
+        group = self._consumer.group_metadata()
+        member = MemberToRemove(member_id=group.member_id, group_instance_id=group.group_instance_id)
+        self._cluster.ask(lambda admin: admin.remove_group_members(group.group_id, [member]))
 
     def _is_stable(self) -> bool:
         return bool(self._consumer.group_metadata().state == MemberState.STABLE)

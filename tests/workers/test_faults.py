@@ -104,6 +104,18 @@ def test_a_join_that_new_metadata_began_is_finished_though_it_outlasts_the_poll(
         wait_for(lambda: member.resume(member.committed) or member.positioned)
 
 
+def test_a_worker_that_its_groups_leader_left_out_joins_again(cli, deployment, monkeypatch):
+    def forgetfully(*_):
+        monkeypatch.setattr(ConsumerCoordinator, "_perform_assignment", assign)
+        return {}
+
+    assign = ConsumerCoordinator._perform_assignment
+    deployment.send("events", map(to_json, events(3)))
+    monkeypatch.setattr(ConsumerCoordinator, "_perform_assignment", forgetfully)
+    result = cli("sink", "redis", "--worker-id", "one", "--until-idle", "0")
+    assert (result.code, "no assignment" in result.err, len(deployment.in_redis())) == (0, True, 3)
+
+
 def test_a_batch_that_outlasts_the_groups_patience_is_still_committed(cli, deployment, worker):
     cli("ingest", "replay", write_jsonl("posts.jsonl", posts(1)))
     slow = "before tidings.workers.infer:InferStage._process 1"
