@@ -23,16 +23,15 @@ def crash_redis(rig: Rig, chance: random.Random) -> None:
     rig.redis.start()
 
 
-def restart_broker(rig: Rig, workers: list[Worker], outage_seconds: float) -> None:
-    """The stand-in loses writes that it accepts as it stops, so the workers are frozen for that moment."""
-    for worker in workers:
-        worker.process.send_signal(signal.SIGSTOP)
-    time.sleep(1)
+def restart_broker(rig: Rig, replay: Worker, outage_seconds: float) -> None:
+    """Between transactions, since the stand-in, unlike Kafka, forgets those that are open as it stops."""
+    replay.process.terminate()
+    replay.process.wait()
+    wait_for(lambda: rig.deployment.lag("infer", "posts") == 0, every=0.5)
     rig.broker.stop()
-    for worker in workers:
-        worker.process.send_signal(signal.SIGCONT)
     time.sleep(outage_seconds)
     rig.broker.start()
+    replay.start()
 
 
 def differences(found: list[dict], expected: list[dict]) -> dict[str, int]:
@@ -75,7 +74,7 @@ def main() -> None:
             if fault == "redis":
                 crash_redis(rig, chance)
             else:
-                restart_broker(rig, workers, outage_seconds=chance.uniform(0, 8))
+                restart_broker(rig, replay, outage_seconds=chance.uniform(0, 8))
         replay.wait_until_ready()
         replay.process.terminate()
         replay.process.wait()
