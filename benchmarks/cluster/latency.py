@@ -11,6 +11,7 @@ from tidings.pipeline import subscribe
 from tidings.pipeline.kafka.messages import post_message
 
 TARGET_MS = 250
+MOST_RATE = 1_000  # posts a second that are read in advance
 
 
 def main() -> None:
@@ -18,7 +19,12 @@ def main() -> None:
     parser.add_argument("--backlog", type=int, default=3_000, help="posts with which capacity is measured")
     parser.add_argument("--seconds", type=float, default=60)
     options = parser.parse_args()
-    posts = list({post.identity: post for post in first_posts(options.file, 100_000)}.values())
+    posts = list(
+        {
+            post.identity: post
+            for post in first_posts(options.file, options.backlog + round(options.seconds * MOST_RATE))
+        }.values()
+    )
     with open_rig(options) as rig, closing(rig.deployment.cluster.producer()) as producer:
         deployment, topic = rig.deployment, rig.deployment.cluster.name("posts")
         infer, sink = rig.start("infer", "infer"), rig.start("sink", "sink", "redis")
