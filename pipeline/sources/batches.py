@@ -5,43 +5,69 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from tidings.pipeline.records import SetAside
+from tidings.pipeline.sources.deletions import Deletion
 from tidings.pipeline.sources.files import Entry, PostFile
+from tidings.pipeline.sources.interpreter import Item
 
 # Long posts close a batch early, which bounds its memory and the wait after Ctrl-C.
 _MAX_BATCH_CHARS = 200_000
 _MAX_WAIT_SECONDS = 0.25
 _READ_AHEAD = 64
 
+_T = TypeVar("_T")
+
 
 @dataclass
 class Batch:
     entries: list[Entry] = field(default_factory=list)
     set_aside: list[SetAside] = field(default_factory=list)
+    deletions: list[Deletion] = field(default_factory=list)  # to apply after the entries
+    chars: int = 0
 
-
-def read_batches(file: PostFile, size: int) -> Iterator[Batch]:
-    """A quiet pipe gives short or empty batches, so that the caller can flush, or stop."""
-    items: Iterable[Entry | SetAside | None] = file if file.size is not None else _with_ticks(file)
-    batch, chars = Batch(), 0
-    for item in items:
+    def add(self, item: Item) -> None:
         if isinstance(item, Entry):
-            batch.entries.append(item)
-            chars += len(item.post.text)
-        elif item is not None:
-            batch.set_aside.append(item)
-            chars += len(item.raw)
-        if item is None or chars >= _MAX_BATCH_CHARS or len(batch.entries) + len(batch.set_aside) >= size:
+            self.entries.append(item)
+            self.chars += len(item.post.text)
+        elif isinstance(item, SetAside):
+            self.set_aside.append(item)
+            self.chars += len(item.raw)
+        else:
+            self.deletions.append(item)
+
+    def is_full(self, size: int) -> bool:
+        count = len(self.entries) + len(self.set_aside) + len(self.deletions)
+        return count >= size or self.chars >= _MAX_BATCH_CHARS
+
+
+def read_batches(file: PostFile, size: int, *, deletions: bool = False) -> Iterator[Batch]:
+    """A quiet pipe gives short or empty batches, so that the caller can flush, or stop."""
+    items: Iterable[Item] = file.with_deletions() if deletions else file
+    batch = Batch()
+    for item in items if file.size is not None else _with_ticks(items):
+        if item is not None:
+            batch.add(item)
+        if item is None or batch.is_full(size):
             yield batch
-            batch, chars = Batch(), 0
+            batch = Batch()
     yield batch
 
 
-def _with_ticks(file: PostFile) -> Iterator[Entry | SetAside | None]:
-    """The file's items, and a None whenever the wait for them adds up to the longest allowed."""
-    arrivals: queue.Queue[Entry | SetAside | Exception] = queue.Queue(_READ_AHEAD)
-    threading.Thread(target=_read_into, args=(file, arrivals), daemon=True).start()
+def _with_ticks(items: Iterable[Item]) -> Iterator[Item | None]:
+    """The items, and a None whenever the wait for them adds up to the longest allowed."""
+    arrivals: queue.Queue[Item | Exception] = queue.Queue(_READ_AHEAD)
+    threading.Thread(target=_read_into, args=(items, arrivals), daemon=True).start()
+    for item in drain_with_ticks(arrivals):
+        if isinstance(item, StopIteration):
+            return
+        if isinstance(item, Exception):
+            raise item
+        yield item
+
+
+def drain_with_ticks(arrivals: queue.Queue[_T]) -> Iterator[_T | None]:
     waited = 0.0
     while True:
         started = time.monotonic()
@@ -52,16 +78,12 @@ def _with_ticks(file: PostFile) -> Iterator[Entry | SetAside | None]:
             yield None
             continue
         waited += time.monotonic() - started
-        if isinstance(item, StopIteration):
-            return
-        if isinstance(item, Exception):
-            raise item
         yield item
 
 
-def _read_into(file: PostFile, arrivals: queue.Queue[Entry | SetAside | Exception]) -> None:
+def _read_into(items: Iterable[Item], arrivals: queue.Queue[Item | Exception]) -> None:
     try:
-        for item in file:
+        for item in items:
             arrivals.put(item)
         arrivals.put(StopIteration())
     except Exception as error:

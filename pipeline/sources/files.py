@@ -1,92 +1,84 @@
 """The one reader of files of posts."""
 
-import io
-import os
-import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+import itertools
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
 
-from tidings.pipeline.errors import BadRecord, InputError
-from tidings.pipeline.records import Post, SetAside, to_json
-from tidings.pipeline.sources.fields import make_post
-from tidings.pipeline.sources.formats import read_rows
+from tidings.pipeline.records import SetAside
+from tidings.pipeline.sources.deletions import Deletion
+from tidings.pipeline.sources.entries import Entry
+from tidings.pipeline.sources.formats.opening import STANDARD_INPUT, Input
+from tidings.pipeline.sources.formats.reading import Reading
+from tidings.pipeline.sources.formats.recognise import read_rows
+from tidings.pipeline.sources.interpreter import Interpreter, Item
 from tidings.pipeline.sources.limits import Limits
-from tidings.pipeline.sources.lines import Row, read_lines, show_undecoded_bytes
+from tidings.pipeline.sources.options import DateOrder, ReadOptions
+from tidings.pipeline.sources.report import ReadReport
+from tidings.pipeline.sources.rows import Row
+from tidings.pipeline.sources.survey import DateOrders, first_rows
 
-STANDARD_INPUT = "-"
+__all__ = ["SAMPLE", "STANDARD_INPUT", "Entry", "PostFile"]
+
 SAMPLE = Path(__file__).parent.parent / "sample" / "posts.jsonl"
-
-
-class Entry(NamedTuple):
-    """A post, and where it was read, in case a later stage has to set it aside."""
-
-    post: Post
-    file: str
-    line: int
-
-    def set_aside(self, reason: str) -> SetAside:
-        return SetAside(file=self.file, line=self.line, reason=reason, raw=to_json(self.post).decode())
 
 
 class PostFile:
     """A file or pipe of posts. Making one checks it, so that a wrong name fails before any work starts."""
 
-    def __init__(self, path: str | Path, limits: Limits) -> None:
-        self._path = None if str(path) == STANDARD_INPUT else Path(path)
+    def __init__(
+        self, path: str | Path, limits: Limits, options: ReadOptions | None = None, *, named: bool = True
+    ) -> None:
+        """A file that the user has not `named`, but that lay in a folder, is plain text only as `.txt`."""
+        self._input = Input(path)
         self._limits = limits
-        self.name = show_undecoded_bytes(str(path)) if self._path else "<stdin>"
-        self.bytes_read = 0
-        self.size = self._size()  # None for a pipe, which can be read only once
+        self._options = options or ReadOptions()
+        self._named = named
+        self.name = self._input.name
+        self.size = self._input.size  # None for a pipe, which can be read only once
+        self.report = ReadReport(self.name)
         if self.size is not None:
-            with self._open() as stream:
-                self._rows(stream)
+            with closing(self._rows(Input(path), ReadReport(self.name))) as rows:
+                next(rows, None)
+
+    @property
+    def bytes_read(self) -> int:
+        return self._input.bytes_read
 
     def __iter__(self) -> Iterator[Entry | SetAside]:
-        with self._open() as stream:
-            for row in self._rows(stream):
-                if self.size is not None:
-                    self.bytes_read = self.size if stream.closed else stream.raw.tell()
-                yield self._entry(row)
+        for item in self.with_deletions():
+            if isinstance(item, Deletion):
+                self.report.passed_over["deletions"] += 1
+            else:
+                yield item
 
-    def _entry(self, row: Row) -> Entry | SetAside:
-        if isinstance(row.content, str):
-            return self._set_aside(row, row.content)
-        try:
-            return Entry(make_post(row.content, self._limits.max_post_chars), self.name, row.line)
-        except BadRecord as error:
-            return self._set_aside(row, str(error))
+    def with_deletions(self) -> Iterator[Item]:
+        self.report = ReadReport(self.name)
+        orders = DateOrders(self._options)
+        surveyed = False
+        opened = self._rows(self._input, self.report)
+        rows: Iterator[Row] = opened
 
-    def _set_aside(self, row: Row, reason: str) -> SetAside:
-        raw = show_undecoded_bytes(row.raw.rstrip("\r\n"))
-        return SetAside(file=self.name, line=row.line, reason=reason, raw=raw)
+        def find_order(file: str) -> DateOrder | None:
+            """Costs a second pass, but only in a file that has a date like 03/04/2020."""
+            nonlocal rows, surveyed
+            if not surveyed and self.size is None:
+                ahead = list(first_rows(rows))
+                rows = itertools.chain(ahead, rows)
+                orders.learn(ahead)
+            elif not surveyed:
+                orders.learn(self._rows(self._input.again(), ReadReport(self.name)))
+            surveyed = True
+            return orders.of(file)
 
-    def _rows(self, stream: io.BufferedReader) -> Iterator[Row]:
-        max_chars = self._limits.max_record_chars
-        return read_rows(self.name, read_lines(stream, max_chars), max_chars)
+        interpreter = Interpreter(self._limits, self._options, self.report, find_order)
+        with closing(opened):
+            while row := next(rows, None):
+                if self.size is None:
+                    orders.learn([row])
+                yield from interpreter.items(row)
 
-    def _size(self) -> int | None:
-        if self._path is None:
-            return None
-        with self._as_input_error():
-            status = self._path.stat()
-        if stat.S_ISDIR(status.st_mode):
-            raise InputError(f"{self.name}: this is a folder; name the files in it")
-        return status.st_size if stat.S_ISREG(status.st_mode) else None
-
-    @contextmanager
-    def _open(self) -> Iterator[io.BufferedReader]:
-        # Not sys.stdin: Python aborts at exit if a thread is still waiting on that.
-        with (
-            self._as_input_error(),
-            self._path.open("rb") if self._path else os.fdopen(os.dup(0), "rb") as stream,
-        ):
-            yield stream
-
-    @contextmanager
-    def _as_input_error(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise InputError(f"{self.name}: {error.strerror or error}") from error
+    def _rows(self, source: Input, report: ReadReport) -> Generator[Row, None, None]:
+        with source.open() as stream:
+            reading = Reading(self.name, self._limits, self._options, report, source, named=self._named)
+            yield from read_rows(stream, reading)

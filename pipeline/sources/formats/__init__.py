@@ -1,0 +1,1 @@
+"""From bytes to rows: compression, archives, encodings and file formats."""

@@ -1,0 +1,119 @@
+"""Tells which platform or tool wrote a record."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+import msgspec
+
+from tidings.pipeline.errors import BadRecord
+from tidings.pipeline.records import SCHEMA
+from tidings.pipeline.sources.deletions import Deletion
+from tidings.pipeline.sources.fields import storable
+from tidings.pipeline.sources.options import ReadOptions
+from tidings.pipeline.sources.shapes import bluesky, mastodon, x
+from tidings.pipeline.sources.shapes.columns import columns_of
+from tidings.pipeline.sources.shapes.drafts import Draft, NotAPost, NoText, Record, records_at
+
+_WRAPPERS = ("tweet", "post", "data", "_source")
+
+
+def records_in(record: Record, options: ReadOptions) -> Iterator[Record]:
+    """The record itself, or those that it holds if it is a page, a wrapper or a whole table."""
+    if isinstance(record.get("text"), str):
+        yield record
+    elif x.is_page(record):
+        yield from x.posts_of_page(record)
+    else:
+        yield from (_unwrapped(item, options) for item in _held(record, options) or [record])
+
+
+def read_record(record: Record, options: ReadOptions) -> Draft | Deletion | NotAPost:
+    if isinstance(record.get("schema"), str) and record["schema"].strip().isdigit():
+        return _read_own(record)
+    if bluesky.is_event(record):
+        return bluesky.read_event(record)
+    if not options.text_column:
+        if x.is_v2_post(record):
+            return x.read_v2_post(record)
+        if mastodon.is_status(record):
+            return mastodon.read_status(record)
+        if bluesky.is_post_view(record):
+            return bluesky.read_post_view(record)
+    columns = columns_of(tuple(record), options)
+    if not columns.text and (notice := x.read_notice(record)):
+        return notice
+    return columns.draft(record)
+
+
+def _has_text(record: Record, options: ReadOptions) -> bool:
+    text = columns_of(tuple(record), options).text
+    if text and (len(text[0]) > 1 or not isinstance(record[text[0][0]], dict | list)):
+        return True
+    return bluesky.is_post_view(record) or bluesky.is_event(record)
+
+
+def _unwrapped(record: Record, options: ReadOptions) -> Record:
+    if not _has_text(record, options):
+        for key in _WRAPPERS:
+            if isinstance(inner := record.get(key), dict) and _has_text(inner, options):
+                return inner
+    return record
+
+
+def _held(record: Record, options: ReadOptions) -> list[Record]:
+    if not record or _has_text(record, options) or _unwrapped(record, options) is not record:
+        return []
+    held = [
+        item
+        for key in record
+        if (items := records_at(record, key))
+        and any(_has_text(_unwrapped(i, options), options) for i in items)
+        for item in items
+    ]
+    return held or _rows_of_data_frame(record, options)
+
+
+def _rows_of_data_frame(frame: Record, options: ReadOptions) -> list[Record]:
+    """The layouts of pandas' `to_json` and `to_dict`: split, by index, and by column."""
+    names, rows, values = frame.get("columns"), frame.get("data"), list(frame.values())
+    if isinstance(names, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows):
+        return [dict(zip(map(str, names), row, strict=False)) for row in rows]
+    has_text_column = bool(columns_of(tuple(frame), options).text)
+    if all(isinstance(value, dict) for value in values):
+        if has_text_column and all(value.keys() == values[0].keys() for value in values):
+            return [{name: column[index] for name, column in frame.items()} for index in values[0]]
+        if all(key.isdigit() for key in frame):
+            return values
+    if has_text_column and len(values) > 1 and all(isinstance(value, list) for value in values):
+        return [dict(zip(frame, row, strict=True)) for row in zip_longest(*values)]
+    return []
+
+
+def _read_own(record: Record) -> Draft | Deletion:
+    if record["schema"].strip() != str(SCHEMA):
+        raise BadRecord(
+            f"its schema is {record['schema'][:20]!r}; this version of Tidings reads schema {SCHEMA}"
+        )
+    if record.get("op") == "delete":
+        try:
+            fields = {name: storable(record.get(name)) for name in ("source", "id", "author", "deleted_at")}
+            return msgspec.convert(fields, Deletion)
+        except msgspec.ValidationError as error:
+            raise BadRecord(f"it is not a valid deletion: {error}") from error
+    if "text" not in record:
+        raise NoText("it has no `text` field")
+    return Draft(
+        text=storable(record["text"]),
+        date=storable(record.get("created_at")),
+        only_day=record.get("time_precision") == "day",
+        has_entities=False,
+        verbatim=True,
+        is_own=True,
+        id=storable(record.get("id")),
+        source=storable(record.get("source")),
+        author=storable(record.get("author")),
+        lang=storable(record.get("lang")),
+        url=storable(record.get("url")),
+        place=storable(record.get("place")),
+        repost_of=storable(record.get("repost_of")),
+    )
