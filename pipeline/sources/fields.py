@@ -10,6 +10,9 @@ from tidings.pipeline.errors import BadRecord
 # The semicolon is required: html.unescape alone would turn a link's `&copy=1` into `©=1`.
 _ENTITY = re.compile(r"&(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Za-z0-9]{1,31};)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_BYTES_LITERAL = re.compile(r"""b'(?:[^'\\]|\\.)*+'|b"(?:[^"\\]|\\.)*+\"""")
+_BYTE_ESCAPE = re.compile(rb"\\(?:x([0-9a-f]{2})|(.))")
+_ESCAPED_CONTROLS = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
 
 
 def replace_surrogates(text: str) -> str:
@@ -36,6 +39,17 @@ def post_text(given: str | None, *, has_entities: bool, max_chars: int) -> str:
             f"its text has {len(text):,} characters; the limit is {max_chars:,} (--max-post-chars)"
         )
     return text
+
+
+def from_bytes_literal(text: str | None) -> str | None:
+    """Many collecting scripts wrote `text.encode()` to CSV, which Python 3 spells b'caf\\xc3\\xa9'."""
+    if not (text and text.startswith("b") and text.isascii() and _BYTES_LITERAL.fullmatch(text)):
+        return None
+    content = _BYTE_ESCAPE.sub(
+        lambda match: bytes([int(match[1], 16)]) if match[1] else _ESCAPED_CONTROLS.get(match[2], match[2]),
+        text[2:-1].encode(),
+    )
+    return storable(content.decode("utf-8", "replace"))
 
 
 def language_tag(given: str) -> str | None:

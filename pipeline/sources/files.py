@@ -43,7 +43,7 @@ class PostFile:
 
     @property
     def bytes_read(self) -> int:
-        return self._input.bytes_read
+        return self._input.position
 
     def __iter__(self) -> Iterator[Entry | SetAside]:
         for item in self.with_deletions():

@@ -63,14 +63,15 @@ def open_id_files(
         if not is_folder(path):
             files.append(IdFile(path, limits, options, report))
             continue
-        count = len(files)
+        count, example = len(files), ""
         for found in files_in(Path(path)):
             try:
                 files.append(IdFile(found, limits, options, report))
             except InputError as error:
                 report.warn(f"skipped {found}", str(path), None, f"skipped {error}")
+                example = example or f"; for example, {error}"
         if len(files) == count:
-            raise InputError(f"{path}: no file in this folder holds ids of posts")
+            raise InputError(f"{path}: no file in this folder holds ids of posts{example}")
     return files
 
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from tidings.pipeline.errors import BadRecord
 from tidings.pipeline.records import Post, digest
 from tidings.pipeline.sources.dates import AmbiguousDate, Time, assumption_in, parse_time
-from tidings.pipeline.sources.fields import post_text
+from tidings.pipeline.sources.fields import from_bytes_literal, post_text
 from tidings.pipeline.sources.ids import ZeroedIds, exact_id, id_in_link, time_in_id
 from tidings.pipeline.sources.options import DateOrder
 from tidings.pipeline.sources.shapes.drafts import Draft
@@ -35,15 +35,18 @@ class PostMaker:
         self._zeroed_ids = ZeroedIds()
 
     def make(self, draft: Draft) -> Post:
+        if not draft.verbatim and (unwrapped := from_bytes_literal(draft.text)):
+            self._warn("bytes", "the text was saved as Python's b'...', and has been decoded")
+            draft.text = unwrapped
         text = post_text(draft.text, has_entities=draft.has_entities, max_chars=self._max_post_chars)
         post_id, is_exact = (draft.id, True) if draft.verbatim else self._id(draft)
-        may_be_of_x = is_exact and not draft.is_own and draft.source in (None, "x")
+        may_be_of_x = not draft.is_own and draft.source in (None, "x")
         id_time = time_in_id(post_id) if may_be_of_x else None
         time = self._time(draft, id_time)
         source = draft.source or "file"
         if not is_exact and source == "x":
             source = "file"  # so that the identity includes the text
-        elif draft.source is None and may_be_of_x and _shows_x(draft, post_id, id_time, time):
+        elif is_exact and draft.source is None and may_be_of_x and _shows_x(draft, post_id, id_time, time):
             source = "x"
         if draft.remark:
             self._warn(draft.remark, draft.remark)
@@ -90,16 +93,23 @@ class PostMaker:
                 self._warn(
                     "time from id", "there is no date, so it was taken from the id, read as one of X's"
                 )
+            elif not from_id and draft.unused_date:
+                self._warn(
+                    "no date", f"there is no time; is it in `{draft.unused_date[:80]}`? (--date-column)"
+                )
             return from_id
         try:
             time = parse_time(draft.date, self._given_order)
         except AmbiguousDate as ambiguity:
             return self._settle(ambiguity, draft, from_id)
         except BadRecord as error:
-            if not (from_id and draft.source == "x"):
+            if from_id and draft.source == "x":
+                self._warn("date replaced", f"the time was taken from the id, since {error}")
+                return from_id
+            if not draft.may_not_be_a_date:
                 raise
-            self._warn("bad date", f"the time was taken from the id, since {error}")
-            return from_id
+            self._warn("date dropped", f"the post has no time, since {error}")
+            return None
         self._mention_assumption(draft.date)
         return time
 

@@ -7,7 +7,7 @@ from tidings.pipeline.sources.deletions import Deletion
 from tidings.pipeline.sources.formats.json_lines import parse_line
 from tidings.pipeline.sources.options import ReadOptions
 from tidings.pipeline.sources.posts import PostMaker
-from tidings.pipeline.sources.shapes.drafts import Draft, NotAPost
+from tidings.pipeline.sources.shapes.drafts import Draft, NotAPost, Record
 from tidings.pipeline.sources.shapes.recognise import read_record, records_in
 
 _OPTIONS = ReadOptions()
@@ -15,7 +15,7 @@ _OPTIONS = ReadOptions()
 
 def read_message(text: str, max_post_chars: int) -> Post | Deletion:
     """Raises a BadRecord unless the text is exactly one post or deletion."""
-    records = []
+    records: list[Record] = []
     for _, content in parse_line(text):
         if isinstance(content, str):
             raise BadRecord(content)

@@ -106,7 +106,6 @@ def test_optional_fields_pass_through():
         (b'{"text": null}', "empty or blank"),
         (b'{"text": ["a"]}', "neither a string nor a number"),
         (b'{"text": "a", "schema": 2}', "reads schema 1"),
-        (b'{"text": "a", "created_at": "03/04/2020"}', "day or the month"),
         (b'{"text": "a", "created_at": "2020-02-30"}', "not a time"),
         (b'{"text": "a", "created_at": "0001-01-01T00:00+05:00"}', "not a time"),
         pytest.param(b'{"text": "%s"}' % (b"a" * 2**20), "--max-post-chars", id="megabyte"),
@@ -119,11 +118,11 @@ def test_a_bad_line_is_set_aside_and_the_rest_goes_on(line, reason, position):
     assert reason in record.reason
 
 
-def test_bytes_that_are_not_utf8_are_kept_as_escapes():
-    found, (record,) = read(b'{"text": "caf\xe9"}\n' + GOOD)
+def test_bytes_of_an_unknown_encoding_are_kept_as_escapes():
+    found, (record,) = read('{"text": "Маски"}\n'.encode("cp1251") + GOOD)
     assert len(found) == 1
-    assert "UTF-8" in record.reason
-    assert record.raw == r'{"text": "caf\xe9"}'
+    assert "--encoding" in record.reason
+    assert record.raw == r'{"text": "\xcc\xe0\xf1\xea\xe8"}'
 
 
 @pytest.mark.parametrize("content", ['{"text": "%s"}\n{"text": "ok"}\n', 'text\n"%s"\nok\n'])
@@ -173,10 +172,21 @@ def test_a_file_with_no_records_is_no_error(content):
     ("content", "message"),
     [
         (b"id,kind\n1,text\n2,photo\n", "no column is named `text`.*id,kind"),
-        (b'{"id": 1, "body": "a"}\n', "no record has a `text` field; the first has id, body"),
-        (b'[\n{"text": "a"},\n{"text": "b"}\n]', "not one object a line"),
+        (b'{"id": 1, "body": "a"}\n', "line 1: it has no `text` field, only id, body.*--text-column"),
+        (b"{'text': 'a'}\n", "line 1: it is not valid JSON"),
+        (b"1236331086143033345\n1236331086143033346\n", "ids of posts.*--hydrate"),
+        (b"tweet_id,date\n1236331086143033345,2020-03-07\n", "ids of posts.*--hydrate"),
+        (b'{"data": [{"start": "2020", "tweet_count": 3}], "__twarc": {}}', "counts of posts"),
+        (b'{"data": [{"start": "2020", "tweet_count": 3}], "meta": {}}', "counts of posts"),
+        (b'window.YTD.direct_messages.part0 = [{"text": "private"}]', "data/tweets.js"),
+        (b"<!DOCTYPE html>\n<p>Sign in</p>", "web page"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "save it as xlsx"),
+        (b"PK\x03\x04 cut", "zip file is cut short"),
+        (b"PAR1\x15 cut", "parquet file is cut short"),
+        (bytes(range(256)), "not text"),
         (b"text,Text\na,b\n", "more than one column"),
-        (b"\x89PNG\r\n", "not JSON Lines or CSV"),
+        (b"\x89PNG\r\n", "not a file of posts"),
         (b"\x1f\x8b\x08", "cut short"),
     ],
 )

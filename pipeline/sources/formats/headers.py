@@ -23,22 +23,24 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> Header | None:
-    best = None
+    """The first row that names text and another field; failing that, the first that names text."""
+    weak = None
     widest_above = 0
     for position, cells in enumerate(rows):
         columns = [cell.strip() for cell in cells]
         filled = list(filter(None, columns))
         found = columns_of(tuple(filled), options)
         if found.text and max(map(len, filled)) <= _LONGEST_NAME:
-            # A row of data can hold the word "text" too.
-            is_like_data = any(map(_NUMBER_OR_DATE.fullmatch, filled)) or len(filled) <= widest_above
-            is_lone_word = len(filled) == 1 and widest_above and any(rows[position - 1])
-            if found.known_count > 1 and (not best or len(filled) > sum(map(bool, best.columns))):
-                return Header(position, columns, found.known_count)
-            if not best and not (widest_above and ((is_like_data and len(filled) > 1) or is_lone_word)):
-                best = Header(position, columns, found.known_count) if widest_above <= len(filled) else None
+            header = Header(position, columns, found.known_count)
+            if header.strength > 1 and (not weak or len(filled) > sum(map(bool, weak.columns))):
+                return header
+            # Data can hold the word "text" too, but only a header is wider than all above it, or set apart.
+            is_wider = len(filled) > widest_above and not any(map(_NUMBER_OR_DATE.fullmatch, filled))
+            is_set_apart = len(filled) == widest_above and not any(rows[position - 1])
+            if not weak and (not widest_above or is_wider or is_set_apart):
+                weak = header
         widest_above = max(widest_above, len(filled))
-    return best
+    return weak
 
 
 def numbered_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> Header | None:

@@ -16,7 +16,7 @@ from tidings.pipeline.sources.formats.text import (
 from tidings.pipeline.sources.rows import Row
 
 _FILLER = re.compile(r"(?:[\s,;\[\]]+|(?://|```)[^\n]*|window\.YTD\.[\w.]+\s*=)*+")
-_TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[{}\[\]]|\n[ \t]*(?=\{)')
+_TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+(?:"|(?P<open>\\?)\Z)?|[{}\[\]]|\n[ \t]*(?=\{)')
 _READ_AHEAD_CHARS = 64 * 1024
 
 
@@ -109,17 +109,19 @@ class _Window:
         """Up to where its brackets balance, or another value starts at the same indent."""
         kept, depth = "", 0
         while True:
-            resume = len(self.text)
+            open_string = None
             for token in _TOKEN.finditer(self.text, self.start):
                 follows_junk = token[0] == "{" and depth == 0 and (kept or token.start() > self.start)
                 if follows_junk or token[0] == self._line_start:
                     return kept + self.take(token.start())
-                if token.end() >= len(self.text) - 1 and token[0][0] == '"' and len(token[0]) < max_kept:
-                    resume = token.start()  # the string may go on in the next piece
-                    break
+                if token["open"] is not None:
+                    open_string = token
                 depth += (token[0] in ("{", "[")) - (token[0] in ("}", "]"))
                 if depth <= 0 and token[0] in ("}", "]"):
                     return kept + self.take(token.end())
-            kept = (kept + self.take(resume))[:max_kept]
+            kept = (kept + self.take(open_string.start() if open_string else len(self.text)))[:max_kept]
+            if open_string and self.size > max_kept:  # keep only what shows that it is still open
+                kept = (kept + self.take(len(self.text)))[:max_kept]
+                self.text, self.start = '"' + open_string["open"], 0
             if not self.grow():
                 return kept + self.take(len(self.text))

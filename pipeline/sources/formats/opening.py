@@ -67,6 +67,13 @@ class Input:
         self.size = self._size()
         self.bytes_read = 0
         self.bytes_unpacked = 0
+        self._file: io.FileIO | None = None
+
+    @property
+    def position(self) -> int:
+        """For a progress bar. Zip and parquet move through the file without `read`."""
+        file = self._file
+        return file.tell() if file and self.size and not file.closed else self.bytes_read
 
     def again(self) -> "Input":
         return Input(self._path or STANDARD_INPUT)
@@ -76,6 +83,7 @@ class Input:
         self.bytes_read = self.bytes_unpacked = 0
         # Not sys.stdin: Python aborts at exit if a thread is still waiting on that.
         with self._as_input_error(), io.FileIO(self._path or os.dup(0)) as file:
+            self._file = file
 
             def read(size: int) -> bytes:
                 with self._as_input_error():

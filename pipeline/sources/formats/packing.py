@@ -11,7 +11,7 @@ import tarfile
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 from tidings.pipeline.errors import InputError
@@ -34,6 +34,7 @@ def unpacked_rows(stream: Peeked, reading: Reading, read: ReadRows, read_workboo
         return unpacked_rows(inner, inner_reading, read, read_workbook)
 
     if decompressor := _decompressor(stream.head):
+        _check_start(stream.head, decompressor, reading)
         with decompressor(io.BufferedReader(stream)) as file:
             yield from read_inner(_guarded(file, reading), reading.unpacked())
     elif stream.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
@@ -88,6 +89,15 @@ def _decompressor(head: bytes) -> Callable[[IO[bytes]], Any] | None:
     return _open_zstd if _ZSTD.match(head) else None
 
 
+def _check_start(head: bytes, decompressor: Callable[[IO[bytes]], Any], reading: Reading) -> None:
+    """Refuses a bomb at once, rather than after parsing all that the limit allows."""
+    unpacked = 0
+    with decompressor(io.BytesIO(head)) as file, suppress(Damaged):
+        while piece := _read(file, 2**20):
+            unpacked += len(piece)
+            reading.check_expansion(len(head), unpacked)
+
+
 def _open_zstd(file: IO[bytes]) -> Any:
     if sys.version_info >= (3, 14):
         from compression import zstd
@@ -97,14 +107,19 @@ def _open_zstd(file: IO[bytes]) -> Any:
     return zstd.open(file, options={zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW_LOG})
 
 
+def _read(file: Any, size: int) -> bytes:
+    try:
+        piece: bytes = file.read1(size)
+    except (InputError, Damaged):
+        raise
+    except Exception as error:  # each decompressor has errors of its own
+        raise Damaged(error) from error
+    return piece
+
+
 def _guarded(file: Any, reading: Reading) -> Peeked:
     def read(size: int) -> bytes:
-        try:
-            piece: bytes = file.read1(size)
-        except (InputError, Damaged):
-            raise
-        except Exception as error:  # each decompressor has errors of its own
-            raise Damaged(error) from error
+        piece = _read(file, size)
         reading.count_unpacked(len(piece))
         return piece
 
@@ -120,6 +135,7 @@ def _zip_members(archive: zipfile.ZipFile, reading: Reading) -> Iterator[tuple[s
         raise reading.refusal("this kind of office document cannot be read; save it as xlsx or CSV")
     for member in members:
         if member.filename in wanted:
+            reading.check_expansion(member.compress_size, member.file_size)
             if member.flag_bits & 1:
                 raise reading.refusal("this zip file has a password; unpack it first")
             try:

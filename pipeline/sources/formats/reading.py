@@ -49,8 +49,10 @@ class Reading:
 
     def count_unpacked(self, size: int) -> None:
         self.input.bytes_unpacked += size
-        packed = self.input.size or self.input.bytes_read
-        if self.input.bytes_unpacked > _ALWAYS_UNPACKED + self.limits.max_expansion * packed:
+        self.check_expansion(self.input.size or self.input.bytes_read, self.input.bytes_unpacked)
+
+    def check_expansion(self, packed: int, unpacked: int) -> None:
+        if unpacked > _ALWAYS_UNPACKED + self.limits.max_expansion * packed:
             raise OverLimit(
                 f"{self.name}: it unpacks to over {self.limits.max_expansion:,} times its size, "
                 "far more than posts do (--max-expansion)"

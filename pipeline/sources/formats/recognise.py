@@ -122,5 +122,7 @@ def _refuse_unless_plain_text(top: list[str], start: str, reading: Reading) -> N
 def _plain_text_rows(text: Text, reading: Reading) -> Iterator[Row]:
     key = reading.options.text_column or "text"
     for line in text.lines():
-        if line.problem or line.text.strip():
+        if line.text.startswith('{"') and not reading.options.format:  # a log line came first on a pipe
+            yield from json_line_rows(reading.name, [line])
+        elif line.problem or line.text.strip():
             yield Row(reading.name, line.number, line.text, line.problem or {key: line.text.rstrip("\r\n")})

@@ -45,6 +45,8 @@ class BlueskyOptions:
 class Bluesky(LiveSource):
     """Its cursor is Jetstream's: microseconds since 1970."""
 
+    cursor_name = "bluesky"
+
     def __init__(self, options: BlueskyOptions, limits: Limits, cursor: str | None = None) -> None:
         super().__init__("bluesky", limits, cursor, options.max_posts)
         self._options = options

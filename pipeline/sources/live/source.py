@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from typing import ClassVar
 
 from tidings.pipeline.sources.batches import drain_with_ticks
 from tidings.pipeline.sources.entries import Entry
@@ -71,6 +72,8 @@ class LiveSource(ABC):
 
     A source made with a saved cursor carries on from there, and may repeat some posts.
     """
+
+    cursor_name: ClassVar[str]  # to save the cursor under; each kind of source has its own form
 
     def __init__(self, name: str, limits: Limits, cursor: str | None, max_posts: int | None) -> None:
         self.name = name

@@ -64,6 +64,7 @@ class Session(requests.Session):
         options |= {"timeout": self._access.timeout_seconds, "allow_redirects": False}
         response = super().request(method, self._access.url.rstrip("/") + urlsplit(url).path, **options)
         if not response.ok or response.is_redirect:
+            response.content  # noqa: B018 - read here, where a failure to read it is handled
             # Before tweepy, which fails on some bodies of errors, and retries a stream's 401 for ever.
             raise requests.HTTPError(response=response)
         return response

@@ -33,6 +33,8 @@ class HydrationOptions:
 class XHydration(XSource):
     """Its cursor counts the records done in each file. A file is known by its name and its first record."""
 
+    cursor_name = "x-hydration"
+
     def __init__(
         self, access: XAccess, options: HydrationOptions, limits: Limits, cursor: str | None = None
     ) -> None:

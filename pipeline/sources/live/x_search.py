@@ -41,6 +41,8 @@ class _Position(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class XSearch(XSource):
+    cursor_name = "x-search"
+
     def __init__(
         self, access: XAccess, options: SearchOptions, limits: Limits, cursor: str | None = None
     ) -> None:

@@ -40,6 +40,8 @@ class StreamOptions:
 class XStream(XSource):
     """X replays nothing, so the cursor only says when it was last heard, which dates the next gap."""
 
+    cursor_name = "x-stream"
+
     def __init__(
         self, access: XAccess, options: StreamOptions, limits: Limits, cursor: str | None = None
     ) -> None:

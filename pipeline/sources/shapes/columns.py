@@ -29,6 +29,7 @@ class Columns:
         self.date = self._chosen("--date-column", options.date_column, names.DATE)
         self.author = self._chosen("--author-column", options.author_column, names.AUTHOR)
         self._whole_text = [] if options.text_column else self._paths(names.WHOLE_TEXT)
+        self._date_is_loose = not options.date_column and "createdat" not in self._by_name
         self._clock = self._paths(["time"])
         self._lang = self._paths(names.LANG)
         self._url = self._paths(names.URL)
@@ -39,6 +40,7 @@ class Columns:
         self._from_twint = {"tweet", "timezone", "conversationid"} <= self._by_name.keys()
         self._from_twarc_csv = "__twarc.version" in keys or "referenced_tweets.retweeted.id" in keys
         self._from_x = self._from_twint or bool(self._paths(names.OF_X))
+        self._unused_date = None if self.date else next(filter(names.has_date_as_a_word, keys), None)
 
     @property
     def known_count(self) -> int:
@@ -58,6 +60,8 @@ class Columns:
             url=_first(record, self._url),
             place=None if place and place.startswith("{") else place,
             repost_of=_first(record, self._repost_of),
+            may_not_be_a_date=self._date_is_loose,
+            unused_date=self._unused_date,
             only_day=_first(record, self._precision) == "day",
             local_time=self._from_twint,
             remark=self.remark,

@@ -45,6 +45,7 @@ OF_X = (
 
 _NOT_OF_A_NAME = re.compile(r"[\W_]+")
 _TEXT_AS_A_WORD = re.compile(r"(?i:[\w.]+[ _.-]text|text_\w+)|\w*[a-z]Text")
+_DATE_AS_A_WORD = re.compile(r"(?<![a-z])(?:date|time|timestamp|datetime)(?![a-z])", re.I)
 
 
 def plain(name: str) -> str:
@@ -55,3 +56,7 @@ def plain(name: str) -> str:
 def has_text_as_a_word(name: str) -> bool:
     """Such as `clean_text`, but not a title that happens to say "text"."""
     return len(name) < 80 and bool(_TEXT_AS_A_WORD.fullmatch(name))
+
+
+def has_date_as_a_word(name: str) -> bool:
+    return bool(_DATE_AS_A_WORD.search(name)) and not re.search("user|author|zone|precision", name, re.I)

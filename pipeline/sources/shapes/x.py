@@ -12,9 +12,10 @@ _KEYS_OF_V2 = frozenset(("edit_history_tweet_ids", "referenced_tweets", "__twarc
 _NOTICES = frozenset(
     (
         *("limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning", "friends"),
-        *("errors", "connection_issue", "info"),
+        *("errors", "connection_issue", "disconnect_type", "info"),
     )
 )
+_MOST_KEYS_OF_A_NOTICE = 4
 
 
 def is_page(record: Record) -> bool:
@@ -24,7 +25,8 @@ def is_page(record: Record) -> bool:
     if not isinstance(first, dict) or "text" in record:
         return False
     has_sign = "result_count" in str(record.get("meta")) or not _KEYS_OF_V2.isdisjoint(first)
-    return has_sign or "author_id" in first or bool({"includes", "matching_rules", "__twarc"} & record.keys())
+    has_sign = has_sign or "author_id" in first or "tweet_count" in first
+    return has_sign or not record.keys().isdisjoint(("includes", "matching_rules", "__twarc"))
 
 
 def posts_of_page(page: Record) -> Iterator[Record]:
@@ -81,7 +83,7 @@ def read_notice(record: Record) -> Deletion | NotAPost | None:
         return _deletion(string_at(post, "id_str") or string_at(post, "id"), when)
     if record.get("action") == "delete":
         return _deletion(string_at(record, "id"), string_at(record, "redacted_at"))
-    if not _NOTICES.isdisjoint(record) or "disconnect_type" in record:
+    if not _NOTICES.isdisjoint(record) and len(record) <= _MOST_KEYS_OF_A_NOTICE and "id" not in record:
         return NotAPost("notices and errors from the service")
     if dig(record, "meta", "result_count") == "0" or [] in (record.get("statuses"), record.get("data")):
         return NotAPost("empty pages")
