@@ -5,7 +5,8 @@ import warnings
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from typing import NamedTuple
+
+import msgspec
 
 from tidings.pipeline.errors import BadRecord
 from tidings.pipeline.records import TimePrecision
@@ -14,7 +15,7 @@ from tidings.pipeline.sources.options import DateOrder
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _LONGEST = 80
-_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?:Z|[-+]\d\d:?\d\d)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(?:Z|[-+]\d\d:?\d\d)?)?")
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))(?:(?:T|,?\s)\s*(\d.*))?", re.I)
 _NUMBERS = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?:(?:T|,?\s)\s*(\d.*))?", re.I)
 _UNIX_TIME = re.compile(r"(\d{9,10})((?:\d{3}){0,3})(\.\d+)?")
@@ -31,7 +32,7 @@ _ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "JST": 9, "AEST"
 _ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 
 
-class Time(NamedTuple):
+class Time(msgspec.Struct, frozen=True):
     utc: datetime
     precision: TimePrecision
 
@@ -47,9 +48,11 @@ class AmbiguousDate(BadRecord):
 def parse_time(value: str, order: DateOrder | None = None) -> Time:
     """A time with no zone is UTC."""
     value = value.strip()
-    with suppress(ValueError, OverflowError):
-        if _ISO.fullmatch(value):
-            return Time(_in_utc(datetime.fromisoformat(value)), "second")
+    if match := _ISO.fullmatch(value):
+        try:
+            return Time(_in_utc(datetime.fromisoformat(value)), "second" if match[1] else "day")
+        except (ValueError, OverflowError):
+            pass
     if match := _NUMBERS.fullmatch(value):
         readings = _readings(match, (order,) if order else ("dmy", "mdy"))
         if len(set(readings.values())) > 1:
@@ -77,6 +80,8 @@ def order_shown_by(value: str) -> DateOrder | None:
 
 def assumption_in(value: str, order: DateOrder | None) -> str | None:
     """What reading this value takes for granted, if anything."""
+    if value[4:5] == value[7:8] == "-":  # year first, as most are
+        return None
     if _SERIAL.fullmatch(value):
         return f"the date {value} was read as a spreadsheet's count of days since 1900"
     if order is None and (match := _NUMBERS.fullmatch(value)) and len(match[3]) == 2:
@@ -149,4 +154,6 @@ def _zone_offset(name: str | None, offset: int | None) -> int:
 
 
 def _in_utc(time: datetime) -> datetime:
+    if time.tzinfo is UTC:
+        return time
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)

@@ -15,16 +15,25 @@ _BYTE_ESCAPE = re.compile(rb"\\(?:x([0-9a-f]{2})|(.))")
 _ESCAPED_CONTROLS = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
 
 
+def has_surrogates(text: str) -> bool:
+    try:
+        text.encode()  # several times as fast as a search
+    except UnicodeEncodeError:
+        return True
+    return False
+
+
 def replace_surrogates(text: str) -> str:
     """Half an emoji cannot be stored as UTF-8. One character replaces it, so offsets stay true."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    return _SURROGATE.sub("\ufffd", text) if has_surrogates(text) else text
 
 
 def storable(value: object) -> str | None:
     """None for a blank, and for the objects that some tools keep under a field's name."""
     if not isinstance(value, str):
         return None
-    value = replace_surrogates(value.replace("\0", ""))
+    if "\0" in value or not value.isascii():
+        value = replace_surrogates(value.replace("\0", ""))
     return value if value and not value.isspace() else None
 
 
@@ -41,9 +50,9 @@ def post_text(given: str | None, *, has_entities: bool, max_chars: int) -> str:
     return text
 
 
-def from_bytes_literal(text: str | None) -> str | None:
+def from_bytes_literal(text: str) -> str | None:
     """Many collecting scripts wrote `text.encode()` to CSV, which Python 3 spells b'caf\\xc3\\xa9'."""
-    if not (text and text.startswith("b") and text.isascii() and _BYTES_LITERAL.fullmatch(text)):
+    if not (text.isascii() and _BYTES_LITERAL.fullmatch(text)):
         return None
     content = _BYTE_ESCAPE.sub(
         lambda match: bytes([int(match[1], 16)]) if match[1] else _ESCAPED_CONTROLS.get(match[2], match[2]),

@@ -2,11 +2,10 @@
 
 import re
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from decimal import Decimal
 
-_X_EPOCH = datetime(2010, 11, 4, 1, 42, 54, 657_000, tzinfo=UTC)
-_X_EPOCH_SECONDS = _X_EPOCH.timestamp()
+_X_EPOCH_MILLISECONDS = 1_288_834_974_657
 _X_LINK = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/[\w/]+/status(?:es)?/([0-9]{1,20})(?:[/?#].*)?")
 # How people and tools keep a spreadsheet from rounding: '123, ="123", and rtweet's x123.
 _GUARDED = re.compile(r"""(?:'|="|")([0-9]+)["']?|x([0-9]{17,19})""")
@@ -43,10 +42,8 @@ def time_in_id(post_id: str | None) -> datetime | None:
     """When X made this id, if it can be one of X's since late 2010."""
     if not (post_id and 16 <= len(post_id) <= 19 and post_id.isascii() and post_id.isdigit()):
         return None
-    milliseconds = int(post_id) >> 22
-    if _X_EPOCH_SECONDS + milliseconds / 1000 > time.time() + 86_400:
-        return None
-    return _X_EPOCH + timedelta(milliseconds=milliseconds)
+    seconds = ((int(post_id) >> 22) + _X_EPOCH_MILLISECONDS) // 1000
+    return datetime.fromtimestamp(seconds, UTC) if seconds < time.time() + 86_400 else None
 
 
 class ZeroedIds:

@@ -53,7 +53,9 @@ class Interpreter:
                     yield found
             except BadRecord as error:
                 is_whole = record is row.content and row.raw is not None
-                yield set_aside(row if is_whole else row._replace(raw=as_raw(record)), str(error))
+                yield set_aside(
+                    row if is_whole else Row(row.file, row.line, as_raw(record), record), str(error)
+                )
 
     def _new_maker(self) -> PostMaker:
         return PostMaker(

@@ -16,6 +16,7 @@ Warn = Callable[[str, str], None]  # takes the kind of warning, and its message
 
 # Wide enough for a date without its time, in any zone.
 _SAME_TIME = timedelta(hours=38)
+_LINK = "https://x.com/i/web/status/"
 
 
 class PostMaker:
@@ -35,7 +36,12 @@ class PostMaker:
         self._zeroed_ids = ZeroedIds()
 
     def make(self, draft: Draft) -> Post:
-        if not draft.verbatim and (unwrapped := from_bytes_literal(draft.text)):
+        if (
+            draft.text
+            and draft.text[0] == "b"
+            and not draft.verbatim
+            and (unwrapped := from_bytes_literal(draft.text))
+        ):
             self._warn("bytes", "the text was saved as Python's b'...', and has been decoded")
             draft.text = unwrapped
         text = post_text(draft.text, has_entities=draft.has_entities, max_chars=self._max_post_chars)
@@ -54,13 +60,14 @@ class PostMaker:
             id=post_id or _made_up_id(draft, text, time),
             text=text,
             created_at=time.utc if time else None,
-            time_precision="day" if time and (draft.only_day or time.precision == "day") else "second",
+            time_precision="day" if time and "day" in (draft.precision, time.precision) else "second",
             source=source,
             author=draft.author,
             lang=draft.lang,
-            url=draft.url or (f"https://x.com/i/web/status/{post_id}" if id_time and source == "x" else None),
+            url=draft.url or (_LINK + post_id if post_id and id_time and source == draft.source else None),
             place=draft.place,
-            repost_of=draft.repost_of if draft.verbatim else self._original(draft.repost_of),
+            repost_of=draft.repost_of
+            and (draft.repost_of if draft.verbatim else self._original(draft.repost_of)),
         )
 
     def _id(self, draft: Draft) -> tuple[str | None, bool]:
@@ -80,14 +87,14 @@ class PostMaker:
         )
         return post_id, False
 
-    def _original(self, spelled: str | None) -> str | None:
-        if spelled is None or (post_id := exact_id(spelled)):
-            return spelled and post_id
+    def _original(self, spelled: str) -> str | None:
+        if post_id := exact_id(spelled):
+            return post_id
         self._warn("rounded original", f"the original's id {spelled} has been rounded, so it was left out")
         return None
 
     def _time(self, draft: Draft, id_time: datetime | None) -> Time | None:
-        from_id = Time(id_time.replace(microsecond=0), "second") if id_time else None
+        from_id = Time(id_time, "second") if id_time else None
         if draft.date is None or (draft.local_time and from_id):
             if from_id and draft.source is None:
                 self._warn(

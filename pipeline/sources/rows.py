@@ -1,11 +1,11 @@
 """What every format, and every live source, makes of its input."""
 
-from typing import NamedTuple
+import msgspec
 
 from tidings.pipeline.sources.shapes.drafts import Record
 
 
-class Row(NamedTuple):
+class Row(msgspec.Struct, frozen=True):
     """A record's fields, or the reason that there are none."""
 
     file: str

@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Iterator
 
+from tidings.pipeline.sources.fields import has_surrogates
 from tidings.pipeline.sources.formats.json_lines import DECODER, TOO_DEEP, as_record, not_json
 from tidings.pipeline.sources.formats.opening import Damaged
 from tidings.pipeline.sources.formats.reading import Reading
 from tidings.pipeline.sources.formats.text import (
     KEPT_OF_A_HUGE_RECORD,
-    UNDECODED_BYTES,
     UNKNOWN_ENCODING,
     Text,
 )
@@ -53,7 +53,7 @@ def _next_value(window: "_Window", reading: Reading) -> tuple[str, dict[str, obj
         raw = window.take(end)
         if len(raw) > limits.max_record_chars:
             return raw[:KEPT_OF_A_HUGE_RECORD], limits.record_too_long
-        return raw, UNKNOWN_ENCODING if UNDECODED_BYTES.search(raw) else as_record(value, raw)
+        return raw, UNKNOWN_ENCODING if has_surrogates(raw) else as_record(value, raw)
 
 
 class _Window:

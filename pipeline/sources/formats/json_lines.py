@@ -14,6 +14,7 @@ TOO_DEEP = f"its JSON is nested too deeply; the limit is {MAX_JSON_DEPTH} levels
 # Not msgspec, which refuses half an emoji. Numbers stay as spelled; NaN is how pandas writes a gap.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 
+_TOO_SHORT_TO_BE_DEEP = 2 * MAX_JSON_DEPTH
 _BETWEEN_VALUES = re.compile(r"[\s,\x1e]*")
 # Keep-alive lines, the lengths that v1.1 can send before each post, comments, fences and bare brackets.
 _FILLER = re.compile(r"[\s,\[\]]{0,20}|\d{1,7}\s*|\s*(?://|```).*|\s*", re.S)
@@ -21,11 +22,25 @@ _FILLER = re.compile(r"[\s,\[\]]{0,20}|\d{1,7}\s*|\s*(?://|```).*|\s*", re.S)
 
 def json_line_rows(name: str, lines: Iterable[Line]) -> Iterator[Row]:
     for line in lines:
+        text = line.text
         if line.problem:
-            yield Row(name, line.number, line.text, line.problem)
-        elif line.text.startswith("{") or not _FILLER.fullmatch(line.text):
-            for raw, content in parse_line(line.text):
+            yield Row(name, line.number, text, line.problem)
+        elif (record := _lone_object(text)) is not None:
+            yield Row(name, line.number, text, record)
+        elif not _FILLER.fullmatch(text):
+            for raw, content in parse_line(text):
                 yield Row(name, line.number, raw, content)
+
+
+def _lone_object(text: str) -> Record | None:
+    """The usual line, by the shortest way."""
+    try:
+        value, end = DECODER.raw_decode(text)
+    except (json.JSONDecodeError, RecursionError):
+        return None
+    if not isinstance(value, dict) or text[end:].strip():
+        return None
+    return None if end > _TOO_SHORT_TO_BE_DEEP and _is_too_deep(value, text) else value
 
 
 def parse_line(text: str) -> Iterator[tuple[str, Record | str]]:
@@ -68,11 +83,12 @@ def as_record(value: Any, raw: str) -> Record | str:
             return "it is not a JSON object"
     if not isinstance(value, dict):
         return "it is not a JSON object"
-    may_be_deep = len(raw) > 2 * MAX_JSON_DEPTH and raw.count("{") + raw.count("[") > MAX_JSON_DEPTH
-    return TOO_DEEP if may_be_deep and _is_too_deep(value) else value
+    return TOO_DEEP if _is_too_deep(value, raw) else value
 
 
-def _is_too_deep(record: Record) -> bool:
+def _is_too_deep(record: Record, raw: str) -> bool:
+    if raw.count("{") + raw.count("[") <= MAX_JSON_DEPTH:
+        return False
     level: list[Any] = [record]
     for _ in range(MAX_JSON_DEPTH):
         members = (item.values() if isinstance(item, dict) else item for item in level)

@@ -4,8 +4,10 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
+import msgspec
+
+from tidings.pipeline.sources.fields import has_surrogates
 from tidings.pipeline.sources.formats.opening import Damaged, Peeked
 from tidings.pipeline.sources.formats.reading import Reading
 
@@ -27,7 +29,7 @@ _CUT_UTF8 = re.compile(rb"\xf0\x9f[\x80-\xbf]?|\xe2[\x80-\x9f]")
 _ACCENTS_IN_A_ROW = 4  # no Western word has as many, but nearly every Cyrillic or Chinese one does
 
 
-class Line(NamedTuple):
+class Line(msgspec.Struct, frozen=True):
     number: int
     text: str  # with its line end
     problem: str | None = None
@@ -53,8 +55,8 @@ class Text:
                 if len(line) > limits.max_record_chars:
                     self._skip_rest_of_line(line)
                     yield Line(number, line[:KEPT_OF_A_HUGE_RECORD], limits.record_too_long)
-                elif line.isascii():
-                    yield Line(number, line.replace("\0", ""))
+                elif line.isascii() or not has_surrogates(line):
+                    yield Line(number, line.replace("\0", "").removeprefix("\ufeff"))
                 else:
                     line = self._mended(line, number)
                     yield Line(number, line, UNKNOWN_ENCODING if UNDECODED_BYTES.search(line) else None)
@@ -75,7 +77,7 @@ class Text:
     def _mended(self, text: str, line: int | None) -> str:
         # Files joined with `cat`, or added to by PowerShell, have byte-order marks in the middle too.
         text = text.replace("\0", "").removeprefix("\ufeff").removeprefix("\udcff\udcfe")
-        if self._reading.options.encoding or not UNDECODED_BYTES.search(text):
+        if self._reading.options.encoding or not has_surrogates(text):
             return text
         if any(len(set(filter(str.isalpha, _as_windows(run)))) >= _ACCENTS_IN_A_ROW for run in _runs(text)):
             return text

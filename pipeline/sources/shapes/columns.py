@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 
 from tidings.pipeline.errors import BadRecord
 from tidings.pipeline.sources.fields import language_tag, storable
@@ -14,12 +13,16 @@ from tidings.pipeline.sources.shapes.names import plain
 Path = tuple[str, ...]
 
 _GAPS = frozenset(("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "None", "null", "NULL", "\\N"))
+_TELLING_FIELDS = ("id", "date", "author", "lang", "url")
+_REMEMBERED = 256
+_LARGEST_REMEMBERED = 50_000  # characters in all keys
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _APP_OF_X = re.compile(r"<a href=|Twitter (for|Web) ")
 
 
 class Columns:
     def __init__(self, keys: tuple[str, ...], options: ReadOptions) -> None:
+        self.options = options
         self._keys = keys
         self._by_name = {plain(key): key for key in reversed(keys)}
         self.missing: list[str] = []  # the flags whose column is not here
@@ -30,42 +33,39 @@ class Columns:
         self.author = self._chosen("--author-column", options.author_column, names.AUTHOR)
         self._whole_text = [] if options.text_column else self._paths(names.WHOLE_TEXT)
         self._date_is_loose = not options.date_column and "createdat" not in self._by_name
-        self._clock = self._paths(["time"])
-        self._lang = self._paths(names.LANG)
-        self._url = self._paths(names.URL)
-        self._place = self._paths(names.PLACE)
-        self._repost_of = self._paths(names.REPOST_OF)
-        self._source = self._paths(["source"])
-        self._precision = self._paths(["time_precision"])
+        self._clock = self._by_name.get("time")
+        details = {"id": self.id, "date": self.date, "author": self.author}
+        details |= {field: self._paths(usual) for field, usual in names.DETAILS.items()}
+        self._details = [(field, paths) for field, paths in details.items() if paths]
+        self.known_count = bool(self.text) + sum(bool(details[field]) for field in _TELLING_FIELDS)
         self._from_twint = {"tweet", "timezone", "conversationid"} <= self._by_name.keys()
         self._from_twarc_csv = "__twarc.version" in keys or "referenced_tweets.retweeted.id" in keys
         self._from_x = self._from_twint or bool(self._paths(names.OF_X))
         self._unused_date = None if self.date else next(filter(names.has_date_as_a_word, keys), None)
 
-    @property
-    def known_count(self) -> int:
-        return sum(map(bool, (self.text, self.id, self.date, self.author, self._lang, self._url)))
-
     def draft(self, record: Record) -> Draft:
-        source = _first(record, self._source)
-        lang = _first(record, self._lang)
-        place = _first(record, self._place)
-        return Draft(
+        draft = Draft(
             text=self._read_text(record),
-            id=_first(record, self.id),
-            date=self._read_date(record),
-            source="x" if self._from_x or (source and _APP_OF_X.match(source)) else source,
-            author=_first(record, self.author),
-            lang=lang and language_tag(lang),
-            url=_first(record, self._url),
-            place=None if place and place.startswith("{") else place,
-            repost_of=_first(record, self._repost_of),
             may_not_be_a_date=self._date_is_loose,
             unused_date=self._unused_date,
-            only_day=_first(record, self._precision) == "day",
             local_time=self._from_twint,
             remark=self.remark,
         )
+        for field, paths in self._details:
+            for path in paths:
+                value = storable(record[path[0]] if len(path) == 1 else dig(record, *path))
+                if value and (value := value.strip()) not in _GAPS:
+                    setattr(draft, field, value)
+                    break
+        if self._from_x or (draft.source and _APP_OF_X.match(draft.source)):
+            draft.source = "x"
+        if draft.lang:
+            draft.lang = language_tag(draft.lang)
+        if draft.place and draft.place.startswith("{"):
+            draft.place = None
+        if draft.date and self._clock:
+            draft.date = _with_clock(draft.date, (storable(record[self._clock]) or "").strip())
+        return draft
 
     def _read_text(self, record: Record) -> str | None:
         if not self.text or self.missing:
@@ -76,20 +76,13 @@ class Columns:
                 text: object = whole
                 break
         else:
-            text = dig(record, *self.text[0])
-        if not isinstance(text, str | None):
+            path = self.text[0]
+            text = record[path[0]] if len(path) == 1 else dig(record, *path)
+        if isinstance(text, str):
+            return storable(text.replace("\\n", "\n") if self._from_twarc_csv else text)
+        if text is not None:
             raise BadRecord(f"its `{self.text[0][0][:40]}` is neither a string nor a number")
-        return storable(text.replace("\\n", "\n") if text and self._from_twarc_csv else text)
-
-    def _read_date(self, record: Record) -> str | None:
-        date = _first(record, self.date)
-        if date is None or not self._clock:
-            return date
-        clock = _first(record, self._clock)
-        if _CLOCK.match(date) and date == clock and len(date) <= len("12:00:00 AM"):
-            return None  # a time of day, and no day
-        is_bare_day = ":" not in date and not date.isdigit()
-        return f"{date} {clock}" if clock and is_bare_day and _CLOCK.match(clock) else date
+        return None
 
     def _text(self, options: ReadOptions) -> list[Path]:
         if options.text_column:
@@ -121,17 +114,25 @@ class Columns:
         return paths
 
 
+_remembered: dict[tuple[str, ...], Columns] = {}
+
+
 def columns_of(keys: tuple[str, ...], options: ReadOptions) -> Columns:
-    is_small = len(keys) < 500 and sum(map(len, keys)) < 20_000  # keeps the cache's memory bounded
-    return _remembered(keys, options) if is_small else Columns(keys, options)
+    """Nearly every record has the keys of one before it. Not lru_cache: hashing the options is slow."""
+    columns = _remembered.get(keys)
+    if columns is None or columns.options is not options:
+        columns = Columns(keys, options)
+        if len(_remembered) >= _REMEMBERED:
+            _remembered.clear()
+        if sum(map(len, keys)) + len(keys) < _LARGEST_REMEMBERED:
+            _remembered[keys] = columns
+    return columns
 
 
-_remembered = lru_cache(maxsize=256)(Columns)
-
-
-def _first(record: Record, paths: list[Path]) -> str | None:
-    for path in paths:
-        value = storable(dig(record, *path))
-        if value and (value := value.strip()) not in _GAPS:
-            return value
-    return None
+def _with_clock(date: str, clock: str) -> str | None:
+    """Joins the two columns that some tools split a time into. A time of day alone is no time."""
+    if not _CLOCK.match(clock):
+        return date
+    if date == clock:
+        return None if len(date) <= len("12:00:00 AM") else date
+    return date if ":" in date or date.isdigit() else f"{date} {clock}"

@@ -1,6 +1,6 @@
 """Tells which platform or tool wrote a record."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from itertools import zip_longest
 
 import msgspec
@@ -14,35 +14,40 @@ from tidings.pipeline.sources.shapes import bluesky, mastodon, x
 from tidings.pipeline.sources.shapes.columns import columns_of
 from tidings.pipeline.sources.shapes.drafts import Draft, NotAPost, NoText, Record, records_at
 
+_KEYS_OF_OTHER_SHAPES = frozenset(("schema", "time_us", "referenced_tweets", "__twarc", "account", "record"))
 _WRAPPERS = ("tweet", "post", "data", "_source")
 
 
-def records_in(record: Record, options: ReadOptions) -> Iterator[Record]:
+def records_in(record: Record, options: ReadOptions) -> Iterable[Record]:
     """The record itself, or those that it holds if it is a page, a wrapper or a whole table."""
     if isinstance(record.get("text"), str):
-        yield record
-    elif x.is_page(record):
-        yield from x.posts_of_page(record)
-    else:
-        yield from (_unwrapped(item, options) for item in _held(record, options) or [record])
+        return (record,)
+    if x.is_page(record):
+        return x.posts_of_page(record)
+    return (_unwrapped(item, options) for item in _held(record, options) or [record])
 
 
 def read_record(record: Record, options: ReadOptions) -> Draft | Deletion | NotAPost:
-    if isinstance(record.get("schema"), str) and record["schema"].strip().isdigit():
-        return _read_own(record)
-    if bluesky.is_event(record):
-        return bluesky.read_event(record)
-    if not options.text_column:
-        if x.is_v2_post(record):
-            return x.read_v2_post(record)
-        if mastodon.is_status(record):
-            return mastodon.read_status(record)
-        if bluesky.is_post_view(record):
-            return bluesky.read_post_view(record)
+    if not _KEYS_OF_OTHER_SHAPES.isdisjoint(record) and (found := _read_other_shape(record, options)):
+        return found
     columns = columns_of(tuple(record), options)
     if not columns.text and (notice := x.read_notice(record)):
         return notice
     return columns.draft(record)
+
+
+def _read_other_shape(record: Record, options: ReadOptions) -> Draft | Deletion | NotAPost | None:
+    if isinstance(record.get("schema"), str) and record["schema"].strip().isdigit():
+        return _read_own(record)
+    if bluesky.is_event(record):
+        return bluesky.read_event(record)
+    if options.text_column:
+        return None
+    if x.is_v2_post(record):
+        return x.read_v2_post(record)
+    if mastodon.is_status(record):
+        return mastodon.read_status(record)
+    return bluesky.read_post_view(record) if bluesky.is_post_view(record) else None
 
 
 def _has_text(record: Record, options: ReadOptions) -> bool:
@@ -105,7 +110,7 @@ def _read_own(record: Record) -> Draft | Deletion:
     return Draft(
         text=storable(record["text"]),
         date=storable(record.get("created_at")),
-        only_day=record.get("time_precision") == "day",
+        precision=storable(record.get("time_precision")),
         has_entities=False,
         verbatim=True,
         is_own=True,
