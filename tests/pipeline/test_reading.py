@@ -173,6 +173,7 @@ def test_a_file_with_no_records_is_no_error(content):
     [
         (b"id,kind\n1,text\n2,photo\n", "no column is named `text`.*id,kind"),
         (b'{"id": 1, "body": "a"}\n', "line 1: it has no `text` field, only id, body.*--text-column"),
+        (b'{"id": 1, "hashtags": [{"text": "masks"}]}', "no `text` field"),
         (b"{'text': 'a'}\n", "line 1: it is not valid JSON"),
         (b"1236331086143033345\n1236331086143033346\n", "ids of posts.*--hydrate"),
         (b"tweet_id,date\n1236331086143033345,2020-03-07\n", "ids of posts.*--hydrate"),

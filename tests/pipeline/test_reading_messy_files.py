@@ -57,6 +57,7 @@ def test_a_guess_at_the_encoding_is_said_and_can_be_overruled():
         ('id,text\n1,"a \\"quote\\", escaped"\n', ['a "quote", escaped']),
         ("text\nOne column, with a comma\n", ["One column, with a comma"]),
         ("text\nb'caf\\xc3\\xa9 &amp;\\n\\'s'\n", ["café &\n's"]),
+        ('["An array", "of texts"]', ["An array", "of texts"]),
         ("id,clean_text\n1,a\n", ["a"]),
         (
             "Masks, at last\nSchools shut, sadly\n\n[News] 5,000 gowns",
@@ -88,6 +89,7 @@ def test_flags_name_what_cannot_be_guessed():
     assert read(table, format="text").texts == table.splitlines()
     assert read('{"a": {"b": "deep"}}', text_column="a.b").texts == ["deep"]
     assert "`Post time`? (--date-column)" in read("Post time,text\n2020-03-25,a\n").messages
+    assert read("A title\ntext\nhello\n", name="one column.csv").texts == ["hello"]
     assert "`tweet`, not `message`" in read("message,tweet\na,b\n").messages
 
 

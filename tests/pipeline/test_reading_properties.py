@@ -17,7 +17,7 @@ from mutations import mutate
 
 from tidings.pipeline import InputError, read_posts
 from tidings.pipeline.records import to_json
-from tidings.pipeline.sources.dates import parse_time
+from tidings.pipeline.sources.dates import Time, parse_time
 
 EXPORTS = list((exports.POSTS_OF_X | exports.REPOSTS_OF_X | exports.OTHERS).values())
 
@@ -102,7 +102,7 @@ def test_a_damaged_export_gives_storable_records_or_a_refusal(export, seed):
 def test_a_time_survives_any_spelling_and_zone(time, quarter_hours, spelling):
     time = time.replace(microsecond=0, tzinfo=timezone(timedelta(minutes=15 * quarter_hours)))
     pattern, order = spelling
-    assert parse_time(time.strftime(pattern), order) == (time.astimezone(UTC), "second")
+    assert parse_time(time.strftime(pattern), order) == Time(time.astimezone(UTC), "second")
 
 
 @given(st.integers(0, 10**25))

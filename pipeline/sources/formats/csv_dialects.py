@@ -21,11 +21,11 @@ class Dialect(NamedTuple):
     spaced: bool  # a space follows each separator, as in a file typed by hand
 
 
-def find_dialect(lines: Sequence[str], options: ReadOptions) -> Dialect | None:
+def find_dialect(lines: Sequence[str], options: ReadOptions, *, may_be_prose: bool) -> Dialect | None:
     found = []
     for separator in _separators(lines):
         rows = split(lines, separator)
-        if header := find_header(rows, options) or numbered_header(rows, options):
+        if header := find_header(rows, options, may_be_prose=may_be_prose) or numbered_header(rows, options):
             spaced = header.position >= 0 and f"{separator} " in lines[header.position]
             found.append(Dialect(header, separator, spaced))
     # With the wrong separator, a whole header is one cell.

@@ -13,7 +13,7 @@ from tidings.pipeline.sources.limits import Limits
 from tidings.pipeline.sources.rows import Row
 from tidings.pipeline.sources.shapes.drafts import Record
 
-_MAX_LINES_OF_A_ROW = 20_000
+_MAX_LINES_OF_A_ROW = 5000
 
 
 def csv_rows(lines: Iterator[Line], dialect: Dialect, reading: Reading) -> Iterator[Row]:
@@ -99,7 +99,9 @@ class _Feed:
         if line.problem and not line.text.endswith(("\n", "\r")):
             raise csv.Error(line.problem)  # only its start is here, which may leave a quote open
         self._chars += len(line.text)
-        if self._chars > self._limits.max_record_chars or len(self.taken) > _MAX_LINES_OF_A_ROW:
+        if len(self.taken) > _MAX_LINES_OF_A_ROW:  # also bounds how often a line is read again
+            raise csv.Error(f"a quote is not closed within {_MAX_LINES_OF_A_ROW:,} lines")
+        if self._chars > self._limits.max_record_chars:
             raise csv.Error(f"a quote is never closed, or {self._limits.record_too_long}")
         return line.text
 

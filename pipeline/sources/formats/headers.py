@@ -22,7 +22,9 @@ class Header(NamedTuple):
     strength: int  # how many of a post's fields it names
 
 
-def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> Header | None:
+def find_header(
+    rows: Sequence[Sequence[str]], options: ReadOptions, *, may_be_prose: bool = False
+) -> Header | None:
     """The first row that names text and another field; failing that, the first that names text."""
     weak = None
     widest_above = 0
@@ -37,7 +39,8 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> Header |
             # Data can hold the word "text" too, but only a header is wider than all above it, or set apart.
             is_wider = len(filled) > widest_above and not any(map(_NUMBER_OR_DATE.fullmatch, filled))
             is_set_apart = len(filled) == widest_above and not any(rows[position - 1])
-            if not weak and (not widest_above or is_wider or is_set_apart):
+            is_below_title = widest_above == 1 and len(filled) == 1 and not may_be_prose
+            if not weak and (not widest_above or is_wider or is_set_apart or is_below_title):
                 weak = header
         widest_above = max(widest_above, len(filled))
     return weak

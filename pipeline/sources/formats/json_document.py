@@ -23,9 +23,12 @@ _READ_AHEAD_CHARS = 64 * 1024
 def json_document_rows(text: Text, reading: Reading) -> Iterator[Row]:
     """Each object at the top, or in an array at the top. A broken one costs only itself."""
     window = _Window(text.pieces())
+    holds_texts = None
     while window.skip_filler():
+        if holds_texts is None:
+            holds_texts = window.text[window.start] == '"'
         line = window.line
-        raw, content = _next_value(window, reading)
+        raw, content = _next_value(window, reading, holds_texts)
         yield Row(reading.name, line, raw, content)
     if window.damage:
         yield Row(reading.name, window.line, "", str(window.damage))
@@ -33,7 +36,9 @@ def json_document_rows(text: Text, reading: Reading) -> Iterator[Row]:
         yield Row(reading.name, window.line, "", "the file is cut short: its array is never closed")
 
 
-def _next_value(window: "_Window", reading: Reading) -> tuple[str, dict[str, object] | str]:
+def _next_value(
+    window: "_Window", reading: Reading, holds_texts: bool
+) -> tuple[str, dict[str, object] | str]:
     limits = reading.limits
     while True:
         try:
@@ -53,6 +58,8 @@ def _next_value(window: "_Window", reading: Reading) -> tuple[str, dict[str, obj
         raw = window.take(end)
         if len(raw) > limits.max_record_chars:
             return raw[:KEPT_OF_A_HUGE_RECORD], limits.record_too_long
+        if holds_texts and isinstance(value, str) and not value.isdigit() and not value.startswith("{"):
+            value = {"text": value}
         return raw, UNKNOWN_ENCODING if has_surrogates(raw) else as_record(value, raw)
 
 

@@ -85,7 +85,7 @@ def _table_or_text_rows(text: Text, start: str, reading: Reading) -> Iterator[Ro
     lines = list(io.StringIO(text.head, newline=""))
     blank = next((number for number, line in enumerate(lines) if line.strip()), 0)
     top = lines[blank : blank + headers.ROWS_SEARCHED]
-    if dialect := find_dialect(top, reading.options):
+    if dialect := find_dialect(top, reading.options, may_be_prose=_may_be_prose(reading)):
         below = text.lines()
         above = list(itertools.islice(below, blank + dialect.header.position + 1))
         if dialect.header.position >= 0 and above:  # the head was decoded without mending
@@ -104,6 +104,12 @@ def _table_or_text_rows(text: Text, start: str, reading: Reading) -> Iterator[Ro
     return _plain_text_rows(text, reading)
 
 
+def _may_be_prose(reading: Reading) -> bool:
+    """Anything passes for plain text, so here alone the file's name has a say."""
+    options = reading.options
+    return not (options.text_column or options.format) and _NOT_PLAIN_TEXT.isdisjoint(reading.suffixes)
+
+
 def _refuse_unless_plain_text(top: list[str], start: str, reading: Reading) -> None:
     sample = start[:4096]
     if len(_CONTROLS.findall(sample)) > len(sample) / 50:
@@ -112,8 +118,7 @@ def _refuse_unless_plain_text(top: list[str], start: str, reading: Reading) -> N
         raise reading.refusal("this is a web page or XML, not a file of posts; download the raw file")
     table = as_table(top)
     rows = table or [[line.strip()] for line in top if line.strip()]
-    expects_table = reading.options.text_column or reading.options.format
-    if table or expects_table or headers.holds_only_ids(rows) or _NOT_PLAIN_TEXT & set(reading.suffixes):
+    if table or headers.holds_only_ids(rows) or not _may_be_prose(reading):
         raise reading.refusal(headers.why_no_header(rows, reading.options))
     if not reading.named and ".txt" not in reading.suffixes:
         raise reading.refusal("it is in no format that Tidings reads")

@@ -15,6 +15,7 @@ from tidings.pipeline.sources.shapes.columns import columns_of
 from tidings.pipeline.sources.shapes.drafts import Draft, NotAPost, NoText, Record, records_at
 
 _KEYS_OF_OTHER_SHAPES = frozenset(("schema", "time_us", "referenced_tweets", "__twarc", "account", "record"))
+_LISTS_OF_POSTS = ("tweets", "posts", "statuses", "data", "results", "items", "records", "messages")
 _WRAPPERS = ("tweet", "post", "data", "_source")
 
 
@@ -68,9 +69,12 @@ def _unwrapped(record: Record, options: ReadOptions) -> Record:
 def _held(record: Record, options: ReadOptions) -> list[Record]:
     if not record or _has_text(record, options) or _unwrapped(record, options) is not record:
         return []
+    # A post without its text can still have a list of hashtags, each with a `text`.
+    columns = columns_of(tuple(record), options)
+    keys = [key for key in record if key in _LISTS_OF_POSTS or not (columns.id or columns.date)]
     held = [
         item
-        for key in record
+        for key in keys
         if (items := records_at(record, key))
         and any(_has_text(_unwrapped(i, options), options) for i in items)
         for item in items

@@ -6,9 +6,11 @@ from contextlib import suppress
 from tidings.pipeline.errors import BadRecord
 from tidings.pipeline.sources.dates import parse_time
 from tidings.pipeline.sources.deletions import Deletion
+from tidings.pipeline.sources.ids import time_in_id
 from tidings.pipeline.sources.shapes.drafts import Draft, NotAPost, NoText, Record, dig, records_at, string_at
 
 _KEYS_OF_V2 = frozenset(("edit_history_tweet_ids", "referenced_tweets", "__twarc"))
+_DEFAULT_KEYS = frozenset(("id", "text", "created_at", "lang"))
 _NOTICES = frozenset(
     (
         *("limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning", "friends"),
@@ -26,6 +28,7 @@ def is_page(record: Record) -> bool:
         return False
     has_sign = "result_count" in str(record.get("meta")) or not _KEYS_OF_V2.isdisjoint(first)
     has_sign = has_sign or "author_id" in first or "tweet_count" in first
+    has_sign = has_sign or (first.keys() <= _DEFAULT_KEYS and bool(time_in_id(string_at(first, "id"))))
     return has_sign or not record.keys().isdisjoint(("includes", "matching_rules", "__twarc"))
 
 
