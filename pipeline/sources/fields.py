@@ -37,8 +37,7 @@ def storable(value: object) -> str | None:
     return value if value and not value.isspace() else None
 
 
-def post_text(given: str | None, *, has_entities: bool, max_chars: int) -> str:
-    text = given or ""
+def post_text(text: str, *, has_entities: bool, max_chars: int) -> str:
     if has_entities and "&" in text:
         text = _ENTITY.sub(_decode_entity, text)
     if not text or text.isspace():

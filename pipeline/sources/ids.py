@@ -46,6 +46,11 @@ def time_in_id(post_id: str | None) -> datetime | None:
     return datetime.fromtimestamp(seconds, UTC) if seconds < time.time() + 86_400 else None
 
 
+def keeps_its_time(rounded_id: str | None) -> bool:
+    """The last nine digits of one of X's ids make up a quarter of a second."""
+    return rounded_id is not None and not rounded_id.endswith("0" * 10)
+
+
 class ZeroedIds:
     """Spots ids like 1236331086143030000. A true id can end so too, so the ids before it decide."""
 

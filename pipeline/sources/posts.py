@@ -8,7 +8,7 @@ from tidings.pipeline.errors import BadRecord
 from tidings.pipeline.records import Post, digest
 from tidings.pipeline.sources.dates import AmbiguousDate, Time, assumption_in, parse_time
 from tidings.pipeline.sources.fields import from_bytes_literal, post_text
-from tidings.pipeline.sources.ids import ZeroedIds, exact_id, id_in_link, time_in_id
+from tidings.pipeline.sources.ids import ZeroedIds, exact_id, id_in_link, keeps_its_time, time_in_id
 from tidings.pipeline.sources.options import DateOrder
 from tidings.pipeline.sources.shapes.drafts import Draft
 
@@ -36,18 +36,10 @@ class PostMaker:
         self._zeroed_ids = ZeroedIds()
 
     def make(self, draft: Draft) -> Post:
-        if (
-            draft.text
-            and draft.text[0] == "b"
-            and not draft.verbatim
-            and (unwrapped := from_bytes_literal(draft.text))
-        ):
-            self._warn("bytes", "the text was saved as Python's b'...', and has been decoded")
-            draft.text = unwrapped
-        text = post_text(draft.text, has_entities=draft.has_entities, max_chars=self._max_post_chars)
+        text = self._text(draft)
         post_id, is_exact = (draft.id, True) if draft.verbatim else self._id(draft)
         may_be_of_x = not draft.is_own and draft.source in (None, "x")
-        id_time = time_in_id(post_id) if may_be_of_x else None
+        id_time = time_in_id(post_id) if may_be_of_x and (is_exact or keeps_its_time(post_id)) else None
         time = self._time(draft, id_time)
         source = draft.source or "file"
         if not is_exact and source == "x":
@@ -64,11 +56,17 @@ class PostMaker:
             source=source,
             author=draft.author,
             lang=draft.lang,
-            url=draft.url or (_LINK + post_id if post_id and id_time and source == draft.source else None),
+            url=draft.url or (f"{_LINK}{post_id}" if id_time and source == draft.source else None),
             place=draft.place,
-            repost_of=draft.repost_of
-            and (draft.repost_of if draft.verbatim else self._original(draft.repost_of)),
+            repost_of=self._original(draft) if draft.repost_of else None,
         )
+
+    def _text(self, draft: Draft) -> str:
+        text = draft.text or ""
+        if text.startswith("b") and not draft.verbatim and (decoded := from_bytes_literal(text)):
+            self._warn("bytes", "the text was saved as Python's b'...', and has been decoded")
+            text = decoded
+        return post_text(text, has_entities=draft.has_entities, max_chars=self._max_post_chars)
 
     def _id(self, draft: Draft) -> tuple[str | None, bool]:
         if draft.id is None:
@@ -87,23 +85,21 @@ class PostMaker:
         )
         return post_id, False
 
-    def _original(self, spelled: str) -> str | None:
-        if post_id := exact_id(spelled):
-            return post_id
-        self._warn("rounded original", f"the original's id {spelled} has been rounded, so it was left out")
-        return None
+    def _original(self, draft: Draft) -> str | None:
+        post_id = draft.repost_of if draft.verbatim else exact_id(draft.repost_of or "")
+        if post_id is None:
+            self._warn(
+                "rounded original", f"the original's id {draft.repost_of} is rounded, and was left out"
+            )
+        return post_id
 
     def _time(self, draft: Draft, id_time: datetime | None) -> Time | None:
         from_id = Time(id_time, "second") if id_time else None
         if draft.date is None or (draft.local_time and from_id):
             if from_id and draft.source is None:
-                self._warn(
-                    "time from id", "there is no date, so it was taken from the id, read as one of X's"
-                )
+                self._warn("time from id", "there is no date, so the id was read as X's, which holds one")
             elif not from_id and draft.unused_date:
-                self._warn(
-                    "no date", f"there is no time; is it in `{draft.unused_date[:80]}`? (--date-column)"
-                )
+                self._warn("no date", f"is the date in `{draft.unused_date[:80]}`? (--date-column)")
             return from_id
         try:
             time = parse_time(draft.date, self._given_order)
@@ -144,4 +140,5 @@ def _shows_x(draft: Draft, post_id: str | None, id_time: datetime | None, time: 
 
 def _made_up_id(draft: Draft, text: str, time: Time | None) -> str:
     when = time.utc.isoformat() if time else draft.date or ""
-    return "t" + digest(unicodedata.normalize("NFC", text), when, draft.author or "")[:20]
+    rounded_id = [draft.id] if draft.id else []
+    return "t" + digest(unicodedata.normalize("NFC", text), when, draft.author or "", *rounded_id)[:20]

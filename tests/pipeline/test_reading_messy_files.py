@@ -158,6 +158,9 @@ def test_a_link_restores_a_rounded_id_and_a_true_id_may_end_in_zeros():
     found = read(f"tweet_id,text\n{ID},a\n{ID[:15]}0000,b\n1e+05,c")
     assert [(post.id, post.source) for post in found.posts[1:]] == [(ID[:15] + "0000", "x"), ("100000", "x")]
     assert not found.messages
+    from_api = read(as_lines({"id_str": ID[:15] + "0000", "user": {}, "text": "a"}))
+    assert (from_api.posts[0].source, from_api.messages) == ("x", "")
+    assert read("tweet_id,text\n1240000000000000000,a").posts[0].created_at is None
 
 
 @pytest.mark.parametrize("indent", [None, 2])

@@ -59,6 +59,7 @@ class Columns:
                     break
         if self._from_x or (draft.source and _APP_OF_X.match(draft.source)):
             draft.source = "x"
+            draft.verbatim = isinstance(record.get("id_str"), str) and isinstance(record.get("user"), dict)
         if draft.lang:
             draft.lang = language_tag(draft.lang)
         if draft.place and draft.place.startswith("{"):
