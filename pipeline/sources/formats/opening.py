@@ -13,7 +13,7 @@ from typing import IO, Any
 from tidings.pipeline.errors import InputError
 
 STANDARD_INPUT = "-"
-HEAD_BYTES = 256 * 1024
+HEAD_BYTES = 64 * 1024
 _PIPE_WAIT_SECONDS = 0.3
 
 
