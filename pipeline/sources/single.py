@@ -21,6 +21,8 @@ def read_message(text: str, max_post_chars: int) -> Post | Deletion:
             raise BadRecord(content)
         if content.get("op") not in (None, "delete"):
             raise BadRecord(f"its op is {content['op']!r:.40}, which this version of Tidings does not know")
+        if content.get("op") and "schema" not in content:
+            raise BadRecord("its op is 'delete', but it lacks the version number that a deletion has")
         records += records_in(content, _OPTIONS)
     if len(records) != 1:
         raise BadRecord(f"it holds {len(records)} JSON objects, not one")

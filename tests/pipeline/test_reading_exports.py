@@ -136,6 +136,7 @@ def test_the_sheets_with_posts_are_read_and_one_can_be_picked():
         ('{"text": "a"}{"text": "b"}', "2 JSON objects"),
         ('{"text": "a", "op": "edit"}', "op is 'edit'"),
         ('{"schema": 1, "op": "delete", "source": "x"}', "names a post's id or an author"),
+        ('{"op": "delete", "text": "a"}', "version number"),
         ('{"limit": {}}', "not a post"),
         ('{"text": "a", "created_at": "03/04/2020"}', "either way round"),
     ],
