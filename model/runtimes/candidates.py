@@ -2,8 +2,8 @@
 
 For each window an engine returns its best candidates, each a type at one trigger:
   chances (windows, CANDIDATES, 2): that the trigger holds this type; that it is actual
-  places (windows, CANDIDATES, 10): the type's index; then for subject, predicate and object,
-                                    the first, the anchor and the last piece of its span
+  places (windows, CANDIDATES, PLACES): the type's index; then for subject, predicate and object,
+                                        the first, the anchor and the last piece of its span
 """
 
 from collections.abc import Iterable, Sequence
@@ -17,6 +17,7 @@ from tidings.model.ontology import EventType
 
 TRIGGERS = 24
 CANDIDATES = 32
+PLACES = 10
 FAINT = 0.01  # a trigger or candidate below this chance is dropped
 
 
@@ -52,15 +53,20 @@ class Candidate(NamedTuple):
     def _extents(self, first: int, anchor: int, last: int) -> Iterable[tuple[int, int]]:
         yield self._word(first)[0], self._word(last)[1]
         yield self._word(anchor)
-        yield self.window.token_to_chars(anchor)
+        yield self.window.offsets[anchor]
 
     def _word(self, piece: int) -> tuple[int, int]:
-        extent: tuple[int, int] = self.window.word_to_chars(self.window.token_to_word(piece))
-        return extent
+        word = self.window.token_to_word(piece)
+        return (word is not None and self.window.word_to_chars(word)) or self.window.offsets[piece]
 
 
 def merge(
-    text: str, candidates: Iterable[Candidate], calibration: Calibration, threshold: float, *, actual_only: bool
+    text: str,
+    candidates: Iterable[Candidate],
+    calibration: Calibration,
+    threshold: float,
+    *,
+    actual_only: bool,
 ) -> list[Detection]:
     """One event for each type and status, in reading order. Several mentions of it add up (noisy-or)."""
     missed: dict[tuple[EventType, bool], dict[int, float]] = {}
