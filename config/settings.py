@@ -48,6 +48,16 @@ class Settings(BaseSettings):
 
     max_post_chars: PositiveInt
     max_record_chars: Annotated[int, Field(gt=0, lt=2**31)]
+    max_expansion: PositiveInt
+
+    text_column: str | None = None
+    id_column: str | None = None
+    date_column: str | None = None
+    author_column: str | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    format: Literal["csv", "json", "text"] | None = None
 
     events_per_file: PositiveInt
     publish_seconds: Annotated[float, Field(ge=0)]

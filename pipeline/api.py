@@ -17,7 +17,9 @@ from tidings.pipeline.records import Event, Post, SetAside
 from tidings.pipeline.registry.revisions import ALL_TYPES, NO_REGISTRY, Snapshot
 from tidings.pipeline.sources.fields import replace_surrogates
 from tidings.pipeline.sources.files import Entry, PostFile
+from tidings.pipeline.sources.folders import open_files
 from tidings.pipeline.sources.limits import Limits
+from tidings.pipeline.sources.options import DateOrder, ReadOptions, TextFormat
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,17 +27,40 @@ if TYPE_CHECKING:
 
 def read_posts(
     *paths: str | Path,
+    text_column: str | None = None,
+    id_column: str | None = None,
+    date_column: str | None = None,
+    author_column: str | None = None,
+    date_order: DateOrder | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    format: TextFormat | None = None,
     max_post_chars: int | None = None,
     max_record_chars: int | None = None,
+    max_expansion: int | None = None,
     on_set_aside: Callable[[SetAside], object] | None = None,
 ) -> Iterator[Post]:
-    """Stream the posts of JSON Lines or CSV files. A bad record goes to `on_set_aside`, or is a warning."""
+    """Stream the posts of files or folders. A bad record goes to `on_set_aside`, or is a warning."""
     defaults = default_values()
     limits = Limits(
-        max_post_chars or defaults["max_post_chars"], max_record_chars or defaults["max_record_chars"]
+        max_post_chars or defaults["max_post_chars"],
+        max_record_chars or defaults["max_record_chars"],
+        max_expansion or defaults["max_expansion"],
     )
-    files = [PostFile(path, limits) for path in paths]
-    return _posts(itertools.chain.from_iterable(files), on_set_aside or _warn)
+    options = ReadOptions(
+        text_column=text_column,
+        id_column=id_column,
+        date_column=date_column,
+        author_column=author_column,
+        date_order=date_order,
+        encoding=encoding,
+        sheet=sheet,
+        format=format,
+    )
+    files, skipped = open_files(paths, limits, options)
+    for reason in skipped:
+        warnings.warn(f"skipped {reason}", stacklevel=2)
+    return _posts(files, on_set_aside or _warn)
 
 
 def detect_events(
@@ -102,12 +127,15 @@ def subscribe(
     return subscription.events(wanted, until_idle=until_idle, limit=limit)
 
 
-def _posts(items: Iterable[Entry | SetAside], on_set_aside: Callable[[SetAside], object]) -> Iterator[Post]:
-    for item in items:
-        if isinstance(item, Entry):
-            yield item.post
-        else:
-            on_set_aside(item)
+def _posts(files: Iterable[PostFile], on_set_aside: Callable[[SetAside], object]) -> Iterator[Post]:
+    for file in files:
+        for item in file:
+            if isinstance(item, Entry):
+                yield item.post
+            else:
+                on_set_aside(item)
+        for message in file.report.messages():
+            warnings.warn(message, stacklevel=2)
 
 
 def _warn(record: SetAside) -> None:

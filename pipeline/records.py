@@ -177,6 +177,7 @@ def digest(*parts: str) -> str:
 
 def to_json(record: object) -> bytes:
     """One line of JSON, without the line end."""
-    return _CONTROLS_AND_SEPARATORS.sub(
-        lambda match: b"\\u%04x" % ord(match[0].decode()), _ENCODER.encode(record)
-    )
+    line = _ENCODER.encode(record)
+    if line.isascii():  # far quicker than the search
+        return line
+    return _CONTROLS_AND_SEPARATORS.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), line)

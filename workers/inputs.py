@@ -1,17 +1,51 @@
-"""Opens a command's files, and tells the user about the records that are set aside."""
+"""Opens a command's files, and tells the user what was skipped, assumed or set aside."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 
 from tidings.config.settings import Settings
 from tidings.pipeline.records import SetAside
+from tidings.pipeline.sources import folders
+from tidings.pipeline.sources.batches import Batch, read_batches
 from tidings.pipeline.sources.files import PostFile
 from tidings.pipeline.sources.limits import Limits
+from tidings.pipeline.sources.options import ReadOptions
 from tidings.workers.terminal import counted, excerpt, say
 
 
+def limits_from(settings: Settings) -> Limits:
+    return Limits(settings.max_post_chars, settings.max_record_chars, settings.max_expansion)
+
+
+def open_quietly(names: Sequence[str], settings: Settings) -> folders.Opened:
+    """For a worker, which tells of the skipped files in its log."""
+    options = ReadOptions(
+        text_column=settings.text_column,
+        id_column=settings.id_column,
+        date_column=settings.date_column,
+        author_column=settings.author_column,
+        date_order=settings.date_order,
+        encoding=settings.encoding,
+        sheet=settings.sheet,
+        format=settings.format,
+    )
+    return folders.open_files(names, limits_from(settings), options)
+
+
 def open_files(names: Sequence[str], settings: Settings) -> list[PostFile]:
-    limits = Limits(settings.max_post_chars, settings.max_record_chars)
-    return [PostFile(name, limits) for name in names]
+    files, skipped = open_quietly(names, settings)
+    for reason in skipped:
+        say(f"Skipped {reason}")
+    return files
+
+
+def file_batches(files: Iterable[PostFile], size: int) -> Generator[Batch, None, None]:
+    """Says each file's report at its end, or when closed before that."""
+    for file in files:
+        try:
+            yield from read_batches(file, size)
+        finally:
+            for message in file.report.messages():
+                say(message)
 
 
 class SetAsideReport:

@@ -12,10 +12,11 @@ from tidings.pipeline.errors import Unavailable
 from tidings.pipeline.records import Event
 from tidings.pipeline.registry.registry import Registry
 from tidings.pipeline.registry.sqlite_log import SqliteLog
-from tidings.pipeline.sources.batches import Batch, read_batches
+from tidings.pipeline.sources.batches import Batch
 from tidings.pipeline.sources.files import Entry, PostFile
 from tidings.pipeline.state.store import Store, open_store
 from tidings.workers.detection import Detecting
+from tidings.workers.inputs import file_batches
 from tidings.workers.progress import show_progress
 from tidings.workers.signals import StopRequest, stop_requests
 from tidings.workers.summary import Tally, say_summary
@@ -33,7 +34,7 @@ def run_locally(
 ) -> None:
     """With `only`, just those types are detected, and so no post counts as done."""
     checkpoint = Checkpoint.open(settings.model)
-    batches = (batch for file in files for batch in read_batches(file, settings.batch_size))
+    batches = file_batches(files, settings.batch_size)
     with ExitStack() as stack:
         feed = _open_feed(settings, stack) if settings.redis else None
         store = stack.enter_context(open_store(settings.state))
@@ -43,7 +44,7 @@ def run_locally(
         run = _Run(
             store, Detecting(checkpoint, settings, registry.current, only), feed, settings, again, stop
         )
-        with show_progress(files, run.tally) as update_progress:
+        with show_progress(files, run.tally) as update_progress, closing(batches):
             for batch in batches:
                 run.process(batch)
                 update_progress()

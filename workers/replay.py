@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from tidings.pipeline.kafka.publisher import Publisher
 from tidings.pipeline.records import SetAside, digest
 from tidings.pipeline.sources.batches import read_batches
 from tidings.pipeline.sources.files import Entry, PostFile
+from tidings.pipeline.sources.folders import Opened
 from tidings.workers.monitor import Monitor, monitored
 from tidings.workers.pacing import Pace
 from tidings.workers.retries import Retries
@@ -32,17 +33,19 @@ _log = logging.getLogger(__name__)
 Item = Entry | SetAside
 
 
-def replay_files(files: Sequence[PostFile], settings: Settings, pace: Pace, *, again: bool) -> None:
+def replay_files(opened: Opened, settings: Settings, pace: Pace, *, again: bool) -> None:
     cluster = Cluster(settings)
-    paths = [str(Path(file.name).resolve()) for file in files if file.size is not None]
+    paths = [str(Path(file.name).resolve()) for file in opened.files if file.size is not None]
     name = settings.worker_id or (digest(*paths) if paths else None)
     with (
         monitored(INGEST, settings) as monitor,
         stop_requests() as stop,
         closing(Publisher(cluster, INGEST, name, settings.session_seconds)) as publisher,
     ):
+        for reason in opened.skipped:
+            _log.warning("Skipped %s", reason)
         replay = _Replay(cluster, publisher, pace, monitor, stop, again)
-        for file in itertools.takewhile(lambda _: not stop.signal, files):
+        for file in itertools.takewhile(lambda _: not stop.signal, opened.files):
             replay.send(file)
     if stop.signal:
         _log.info("Stopped before the end. The same command carries on from here.")
@@ -107,6 +110,8 @@ class _Replay:
             if item is None or len(self._batch) >= _BATCH_RECORDS or self._batch_bytes >= _BATCH_BYTES:
                 self._commit()
         self._commit()
+        for message in file.report.messages():
+            _log.warning("%s", message)
         fields = {"posts": self._posts, "set_aside": self._dead, "sent_before": skipped}
         _log.info("Replayed %s", file.name, extra={"fields": fields})
 

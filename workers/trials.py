@@ -2,17 +2,16 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from typing import NamedTuple
 
 from tidings.config.settings import Settings
 from tidings.pipeline.errors import BadRecord, InputError
 from tidings.pipeline.records import Event, digest
-from tidings.pipeline.sources.batches import read_batches
 from tidings.pipeline.sources.files import Entry
 from tidings.workers.detection import Detecting
-from tidings.workers.inputs import SetAsideReport, open_files
+from tidings.workers.inputs import SetAsideReport, file_batches, open_files
 
 _SET_ASIDE_SHOWN = 5
 
@@ -33,8 +32,8 @@ class Trial:
         self._report = SetAsideReport(_SET_ASIDE_SHOWN)
         self._detecting = detecting
         self._settings = settings
-        entries = self._from_files(files) if files else self._from_kafka(most_posts)
-        self._entries = itertools.islice(entries, most_posts)
+        self._source = self._from_files(files) if files else self._from_kafka(most_posts)
+        self._entries = itertools.islice(self._source, most_posts)
 
     def __iter__(self) -> Iterator[list[Event]]:
         while batch := list(itertools.islice(self._entries, self._settings.batch_size)):
@@ -42,15 +41,16 @@ class Trial:
             self._report.add(outcome.set_aside)
             self.posts += len(outcome.done)
             yield outcome.events
+        self._source.close()  # a file that was cut short gives its report now
         self._report.say_total()
 
-    def _from_files(self, names: Sequence[str]) -> Iterator[Entry]:
-        for file in open_files(names, self._settings):
-            for batch in read_batches(file, self._settings.batch_size):
+    def _from_files(self, names: Sequence[str]) -> Generator[Entry, None, None]:
+        with closing(file_batches(open_files(names, self._settings), self._settings.batch_size)) as batches:
+            for batch in batches:
                 self._report.add(batch.set_aside)
                 yield from batch.entries
 
-    def _from_kafka(self, newest: int | None) -> Iterator[Entry]:
+    def _from_kafka(self, newest: int | None) -> Generator[Entry, None, None]:
         from tidings.pipeline.kafka.cluster import Cluster  # slow to import, and files do without
         from tidings.pipeline.kafka.messages import decode_post
         from tidings.pipeline.kafka.reading import offset_ranges, read_ranges

@@ -37,6 +37,15 @@ def test_options_choose_the_events(options, expected):
     assert list(events["type"]) == expected
 
 
+def test_a_folder_is_read_with_options_and_warnings(workdir):
+    (workdir / "a.csv").write_text("id,words\n1,caf\xe9\n", "cp1252")
+    (workdir / "b.csv").write_text("id,colour\n1,red\n")
+    with pytest.warns(UserWarning) as caught:
+        assert [post.text for post in read_posts(workdir, text_column="words")] == ["caf\xe9"]
+    skipped, assumed = (str(warning.message) for warning in caught)
+    assert "b.csv" in skipped and "Windows-1252" in assumed
+
+
 def test_mistakes_are_named():
     with pytest.raises(ModelError, match="nearest: SCHOOL"):
         detect_events("a", types=["SCOOL CLOSE"])

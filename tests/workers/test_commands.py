@@ -68,6 +68,17 @@ def test_detect_reports_what_it_sets_aside(cli):
     assert total == "2 records set aside."
 
 
+@pytest.mark.parametrize("command", [["read"], ["detect"], ["run"], ["types", "preview", "SCHOOL CLOSE"]])
+def test_a_folder_is_read_as_the_flags_say_and_what_was_left_out_is_told(cli, command):
+    Path("in").mkdir()
+    Path("in/a.csv").write_text("id,words\n1,caf\xe9 and school closed\n", "cp1252")
+    Path("in/b.csv").write_text("id,colour\n1,red\n")
+    result = cli(*command, "in", "--text-column", "words")
+    assert result.code == 0
+    assert "caf\xe9 and school closed" in result.out or "found 1 new event" in result.err
+    assert "Skipped in/b.csv" in result.err and "Windows-1252" in result.err
+
+
 def test_listing_types_creates_nothing(cli, workdir):
     assert tuple(cli("types", "list").out.splitlines()) == SEEN_TYPES
     assert not list(workdir.iterdir())
@@ -102,8 +113,9 @@ def test_concepts_are_listed_with_their_frames(cli):
     ("arguments", "message"),
     [
         (["run", "good.jsonl", "missing.csv"], "missing.csv: No such file"),
-        (["run", "no-text.csv"], "no column is named `text`"),
-        (["detect", "."], "is a folder"),
+        (["run", "no-text.csv"], "--text-column"),
+        (["detect", "empty"], "no file in this folder holds posts"),
+        (["read", "good.jsonl", "--date-order", "dym"], "--date-order is 'dym'"),
         (["read", "\x1b[31m[red]\n"], r"\x1b[31m[red]\n: No such file"),
         (["run", "good.jsonl", "--threshold", "2"], "--threshold is 2.0"),
         (["detect", "good.jsonl", "--device", "tpu"], "--device is 'tpu'"),
@@ -131,7 +143,8 @@ def test_concepts_are_listed_with_their_frames(cli):
 )
 def test_a_mistake_gets_one_line_and_changes_nothing(cli, arguments, message):
     write_jsonl("good.jsonl", posts(1))
-    Path("no-text.csv").write_text("id,body\n1,hello\n")
+    Path("no-text.csv").write_text("id,colour\n1,red\n")
+    Path("empty").mkdir()
     result = cli(*arguments)
     assert (result.code, result.out) == (2, "")
     (line,) = result.err.splitlines()

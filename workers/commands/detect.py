@@ -4,10 +4,11 @@ from contextlib import closing
 
 import typer
 
-from tidings.workers.commands import options
+from tidings.workers.commands import flags, options
 from tidings.workers.terminal import emit, say
 
 
+@flags.added(flags.READING)
 def detect(
     context: typer.Context,
     files: options.Files,
@@ -19,8 +20,6 @@ def detect(
     threads: options.Threads = None,
     device: options.Device = None,
     batch_size: options.BatchSize = None,
-    max_post_chars: options.MaxPostChars = None,
-    max_record_chars: options.MaxRecordChars = None,
     config: options.Config = None,
 ) -> None:
     """Print events as JSON Lines, storing nothing.
@@ -31,9 +30,8 @@ def detect(
     from tidings.pipeline.records import to_json
     from tidings.pipeline.registry.registry import Registry
     from tidings.pipeline.registry.sqlite_log import SqliteLog
-    from tidings.pipeline.sources.batches import read_batches
     from tidings.workers.detection import Detecting
-    from tidings.workers.inputs import SetAsideReport, open_files
+    from tidings.workers.inputs import SetAsideReport, file_batches, open_files
 
     settings = options.settings_from(context)
     sources = open_files(files, settings)
@@ -44,9 +42,8 @@ def detect(
     report = SetAsideReport()
     with closing(Registry(log, checkpoint.seen_types)) as registry:
         detecting = Detecting(checkpoint, settings, registry.peek)
-        for source in sources:
-            for batch in read_batches(source, settings.batch_size):
-                outcome = detecting.detect(batch.entries)
-                report.add([*batch.set_aside, *outcome.set_aside])
-                emit(map(to_json, outcome.events))
+        for batch in file_batches(sources, settings.batch_size):
+            outcome = detecting.detect(batch.entries)
+            report.add([*batch.set_aside, *outcome.set_aside])
+            emit(map(to_json, outcome.events))
     report.say_total()

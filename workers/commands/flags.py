@@ -57,7 +57,21 @@ DETECTION: Group = {
     "device": options.Device,
     "max_post_chars": options.MaxPostChars,
 }
-READING: Group = {"max_post_chars": options.MaxPostChars, "max_record_chars": options.MaxRecordChars}
+LIMITS: Group = {"max_post_chars": options.MaxPostChars, "max_record_chars": options.MaxRecordChars}
+_UNPACKING: Group = {"max_expansion": _flag(int, "N", "Refuse a file that unpacks to N times its size.")}
+_ID_COLUMN: Group = {"id_column": _flag(str, "NAME", "The column or field with the post's id.")}
+READING: Group = {
+    "text_column": _flag(str, "NAME", "The column or field with the text: a name, a path or a number."),
+    **_ID_COLUMN,
+    "date_column": _flag(str, "NAME", "The column or field with the time."),
+    "author_column": _flag(str, "NAME", "The column or field with the author."),
+    "date_order": _flag(str, "dmy|mdy|ymd", "The order in a date such as 03/04/20."),
+    "encoding": _flag(str, "NAME", "The files' encoding, such as cp1251."),
+    "sheet": _flag(str, "NAME", "Read only this sheet of a workbook."),
+    "format": _flag(str, "csv|json|text", "The format of a text file. Default: told by its content."),
+    **LIMITS,
+    **_UNPACKING,
+}
 BATCHING: Group = {
     "batch_tokens": _flag(int, "N", "The most tokens in a batch."),
     "batch_seconds": _flag(float, "S", "Keep batches small enough to take about this long."),

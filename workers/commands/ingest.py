@@ -25,7 +25,7 @@ def replay(
     """Send files of posts, flat out or at a pace. After a stop or a crash, the same command carries on."""
     from tidings.pipeline.errors import InputError
     from tidings.pipeline.sources.files import SAMPLE
-    from tidings.workers.inputs import open_files
+    from tidings.workers.inputs import open_quietly
     from tidings.workers.pacing import Pace
     from tidings.workers.replay import replay_files
 
@@ -37,4 +37,4 @@ def replay(
     if not (names := [*([str(SAMPLE)] if sample else []), *(files or [])]):
         raise InputError("name a FILE to replay, or give --sample")
     settings = options.settings_from(context)
-    replay_files(open_files(names, settings), settings, Pace(rate, speed), again=again)
+    replay_files(open_quietly(names, settings), settings, Pace(rate, speed), again=again)

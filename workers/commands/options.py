@@ -9,7 +9,9 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from tidings.config.settings import Settings
 
-FILES_HELP = "JSON Lines or CSV with id, text and created_at, plain or gzipped; - is standard input."
+FILES_HELP = (
+    "Files or folders of posts: JSON, CSV, parquet, xlsx or text, packed or not; - is standard input."
+)
 
 Files = Annotated[list[str], Argument(metavar="FILE", help=FILES_HELP)]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]

@@ -8,7 +8,7 @@ from tidings.workers.commands import flags, options
 from tidings.workers.terminal import say
 
 
-@flags.added(flags.REDIS, flags.FEED)
+@flags.added(flags.READING, flags.REDIS, flags.FEED)
 def run(
     context: typer.Context,
     files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help=options.FILES_HELP)] = None,
@@ -23,8 +23,6 @@ def run(
     threads: options.Threads = None,
     device: options.Device = None,
     batch_size: options.BatchSize = None,
-    max_post_chars: options.MaxPostChars = None,
-    max_record_chars: options.MaxRecordChars = None,
     events_per_file: options.EventsPerFile = None,
     publish_seconds: options.PublishSeconds = None,
     config: options.Config = None,
