@@ -41,6 +41,8 @@ class Settings(BaseSettings):
     model: Folder | None = None
     threads: PositiveInt | None = None
     device: Literal["auto", "cpu", "cuda"]
+    first_stage: bool
+    int8: bool
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
     all_types: bool
     include_not_actual: bool

@@ -59,7 +59,13 @@ class Detecting:
     def _inference(self) -> Inference:
         """Loaded on first use, since a run with nothing new to do needs no model."""
         settings = self._settings
-        detector = Detector(self._checkpoint, threads=settings.threads, device=settings.device)
+        detector = Detector(
+            self._checkpoint,
+            threads=settings.threads,
+            device=settings.device,
+            first_stage=settings.first_stage,
+            int8=settings.int8,
+        )
         return Inference(
             detector, threshold=settings.threshold, include_not_actual=settings.include_not_actual
         )

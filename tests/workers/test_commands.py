@@ -5,6 +5,7 @@ import pytest
 from keyword_model import POISON, SEEN_TYPES
 from samples import posts, write_jsonl
 
+from tidings.model import Detector
 from tidings.pipeline.registry.registry import Registry
 from tidings.pipeline.registry.sqlite_log import SqliteLog
 
@@ -49,6 +50,19 @@ def test_detect_prints_whole_events_and_creates_nothing(cli, workdir):
 def test_flags_choose_the_events(cli, flags, expected):
     result = cli("detect", write_jsonl("posts.jsonl", [MIXED]), *flags)
     assert (result.code, [event["type"] for event in result.records]) == (0, expected)
+
+
+def test_the_shortcuts_are_on_unless_switched_off(cli, monkeypatch):
+    given, real = [], Detector.__init__
+
+    def note(self, *arguments, **options):
+        given.append((options["first_stage"], options["int8"]))
+        real(self, *arguments, **options)
+
+    monkeypatch.setattr(Detector, "__init__", note)
+    for flags in ([], ["--no-first-stage"], ["--no-int8"]):
+        cli("detect", write_jsonl("posts.jsonl", [MIXED]), *flags)
+    assert given == [(True, True), (False, True), (True, False)]
 
 
 def test_variables_and_the_settings_file_reach_a_command(cli, monkeypatch):

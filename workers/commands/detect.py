@@ -19,6 +19,8 @@ def detect(
     model: options.Model = None,
     threads: options.Threads = None,
     device: options.Device = None,
+    first_stage: options.FirstStage = None,
+    int8: options.Int8 = None,
     batch_size: options.BatchSize = None,
     config: options.Config = None,
 ) -> None:

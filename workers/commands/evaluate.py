@@ -23,6 +23,8 @@ def evaluate(
     threshold: options.Threshold = None,
     threads: options.Threads = None,
     device: options.Device = None,
+    first_stage: options.FirstStage = None,
+    int8: options.Int8 = None,
     config: options.Config = None,
 ) -> None:
     """Score a model on labelled posts: overall, seen and unseen, by type, and its calibration."""
@@ -37,7 +39,13 @@ def evaluate(
         posts = [post for post in posts if len(post.actual_types) == 1]  # its task has one label a post
     if not posts:
         raise ModelError(f"{file}: no posts that this model can be scored on")
-    detector = Detector(checkpoint, threads=settings.threads, device=settings.device)
+    detector = Detector(
+        checkpoint,
+        threads=settings.threads,
+        device=settings.device,
+        first_stage=settings.first_stage,
+        int8=settings.int8,
+    )
     detections = detector.detect([post.text for post in posts], threshold=settings.threshold)
     report = {"model": checkpoint.name} | evaluation.evaluate(
         posts, detections, checkpoint.seen_types, listed

@@ -55,6 +55,8 @@ DETECTION: Group = {
     "model": options.Model,
     "threads": options.Threads,
     "device": options.Device,
+    "first_stage": options.FirstStage,
+    "int8": options.Int8,
     "max_post_chars": options.MaxPostChars,
 }
 LIMITS: Group = {"max_post_chars": options.MaxPostChars, "max_record_chars": options.MaxRecordChars}

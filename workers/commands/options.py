@@ -23,6 +23,8 @@ State = Annotated[Path | None, Option(metavar="DIR", help="The state folder. Def
 Model = Annotated[Path | None, Option(metavar="DIR", help="A checkpoint. Default: the shipped model.")]
 Threads = Annotated[int | None, Option(metavar="N", help="CPU threads for the model.")]
 Device = Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where the model runs.")]
+FirstStage = Annotated[bool | None, Option(help="Skip posts that a cheap first look finds eventless.")]
+Int8 = Annotated[bool | None, Option(help="Use 8-bit arithmetic on a CPU.")]
 Threshold = Annotated[
     float | None, Option(metavar="P", help="The lowest score to keep, 0 to 1. Default: the model's own.")
 ]

@@ -22,6 +22,8 @@ def run(
     model: options.Model = None,
     threads: options.Threads = None,
     device: options.Device = None,
+    first_stage: options.FirstStage = None,
+    int8: options.Int8 = None,
     batch_size: options.BatchSize = None,
     events_per_file: options.EventsPerFile = None,
     publish_seconds: options.PublishSeconds = None,
