@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,6 +21,13 @@ _SECRETS = ("redis", "kafka_password")
 def _check_redis(url: SecretStr) -> SecretStr:
     redis_location(url.get_secret_value())
     return url
+
+
+def _check_languages(codes: str) -> str:
+    codes = codes.lower().replace(" ", "")
+    if not re.fullmatch(r"[a-z]{2,3}(,[a-z]{2,3})*", codes):
+        raise ValueError("it must be language codes with commas between, such as en,es, or all")
+    return codes
 
 
 Folder = Annotated[Path, AfterValidator(Path.expanduser)]
@@ -46,6 +54,7 @@ class Settings(BaseSettings):
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
     all_types: bool
     include_not_actual: bool
+    detect_languages: Annotated[str, AfterValidator(_check_languages)]
     batch_size: PositiveInt
 
     max_post_chars: PositiveInt

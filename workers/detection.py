@@ -11,6 +11,7 @@ from tidings.pipeline.inference import Failure, Inference
 from tidings.pipeline.records import Event, Post, SetAside
 from tidings.pipeline.registry.revisions import ALL_TYPES, Revision, Snapshot
 from tidings.pipeline.sources.files import Entry
+from tidings.pipeline.sources.languages import is_other_language
 from tidings.workers.terminal import counted
 
 _log = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ class Outcome:
     done: list[Post] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     set_aside: list[SetAside] = field(default_factory=list)
+    other_language: int = 0  # not done, so that a change of the setting reaches them
 
 
 class Detecting:
@@ -38,22 +40,27 @@ class Detecting:
         self._registry = None if settings.all_types and not only else registry
         self._revision: Revision | None = None
         self._wanted = ALL_TYPES
+        self._languages = settings.detect_languages.split(",")
 
     def warm_up(self) -> None:
         self._inference.warm_up()
 
     def detect(self, entries: Sequence[Entry]) -> Outcome:
-        outcome = Outcome()
-        if not entries:
+        readable = [entry for entry in entries if self._can_read(entry.post)]
+        outcome = Outcome(other_language=len(entries) - len(readable))
+        if not readable:
             return outcome
-        results = self._inference.detect([entry.post for entry in entries], self._follow_registry)
-        for entry, result in zip(entries, results, strict=True):
+        results = self._inference.detect([entry.post for entry in readable], self._follow_registry)
+        for entry, result in zip(readable, results, strict=True):
             if isinstance(result, Failure):
                 outcome.set_aside.append(entry.set_aside(result.reason))
             else:
                 outcome.done.append(entry.post)
                 outcome.events += result
         return outcome
+
+    def _can_read(self, post: Post) -> bool:
+        return "all" in self._languages or not is_other_language(post.lang, self._languages)
 
     @cached_property
     def _inference(self) -> Inference:

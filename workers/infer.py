@@ -80,7 +80,7 @@ class InferStage:
                 self._publisher.publish([], member.consumed(offsets))
             return 0
         monitor, started = self._monitor, time.monotonic()
-        messages = member.while_polling(lambda: self._process(records), monitor.beat)
+        messages, other_language = member.while_polling(lambda: self._process(records), monitor.beat)
         self._budget.observe(sum(map(estimate_tokens, records)), time.monotonic() - started)
         if not member.positioned:  # the partitions may be someone else's by now
             return 0
@@ -88,13 +88,15 @@ class InferStage:
             self._publisher.publish(messages, member.consumed(offsets))
         monitor.batch_done(len(records), time.monotonic() - started)
         monitor.events.inc(sum(message.kind == "events" for message in messages))
+        monitor.other_language.inc(other_language)
         monitor.set_aside(sum(message.kind == "dead" for message in messages))
         return len(records)
 
     def drain(self, member: Member) -> None:
         """Every step commits its own batch."""
 
-    def _process(self, records: Sequence[Received]) -> list[Message]:
+    def _process(self, records: Sequence[Received]) -> tuple[list[Message], int]:
+        """What to publish, and how many posts were in another language."""
         entries, dead = [], []
         with self._monitor.stage_seconds.labels("decode").time():
             for record in records:
@@ -107,4 +109,5 @@ class InferStage:
             outcome = self._detecting.detect(entries)
         by_place = {(record.origin, record.offset): record for record in records}
         dead += (rejection(INFER, by_place[one.file, one.line], one.reason) for one in outcome.set_aside)
-        return [*map(event_message, outcome.events), *count_messages(outcome.done), *dead]
+        messages = [*map(event_message, outcome.events), *count_messages(outcome.done), *dead]
+        return messages, outcome.other_language

@@ -62,3 +62,8 @@ class SetAsideReport:
     def say_total(self) -> None:
         if self.count:
             say(f"{counted(self.count, 'record')} set aside.")
+
+
+def say_other_language(posts: int) -> None:
+    if posts:
+        say(f"Skipped {counted(posts, 'post')} marked as another language (--detect-languages).")

@@ -98,6 +98,7 @@ class _Run:
             self.tally.types.update(event.type for event in new_events)
         self.tally.detected += len(outcome.done)
         self.tally.skipped += len(batch.entries) - len(to_do)
+        self.tally.other_language += outcome.other_language
         self.tally.set_aside.add(set_aside)
         overdue = time.monotonic() - self._published_at >= self._settings.publish_seconds
         if overdue or ledger.unpublished_count >= self._settings.events_per_file:

@@ -39,6 +39,9 @@ class Monitor:
         self._records = Counter("tidings_records", "Records taken in", registry=metrics)
         self.events = Counter("tidings_events", "Events published or stored", registry=metrics)
         self.repeats = Counter("tidings_repeats", "Events dropped as repeats", registry=metrics)
+        self.other_language = Counter(
+            "tidings_other_language_posts", "Posts skipped for their language", registry=metrics
+        )
         self._dead = Counter("tidings_dead_records", "Records sent to the dead topic", registry=metrics)
         self.retries = Counter("tidings_retries", "Times that work was tried again", registry=metrics)
         self.lag = Gauge("tidings_lag_offsets", "Offsets left in this worker's partitions", registry=metrics)

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from tidings.pipeline.state.store import Store
-from tidings.workers.inputs import SetAsideReport
+from tidings.workers.inputs import SetAsideReport, say_other_language
 from tidings.workers.terminal import counted, say
 
 _TYPES_SHOWN = 8
@@ -16,13 +16,14 @@ _SET_ASIDE_SHOWN = 5
 class Tally:
     detected: int = 0
     skipped: int = 0
+    other_language: int = 0
     types: Counter[str] = field(default_factory=Counter)
     set_aside: SetAsideReport = field(default_factory=lambda: SetAsideReport(_SET_ASIDE_SHOWN))
     started_at: float = field(default_factory=time.monotonic)
 
     @property
     def posts(self) -> int:
-        return self.detected + self.skipped
+        return self.detected + self.skipped + self.other_language
 
     @property
     def events(self) -> int:
@@ -40,6 +41,7 @@ def say_summary(tally: Tally, store: Store) -> None:
     if tally.skipped:
         hint = "" if tally.detected else " To apply new types or settings to them, add --again."
         say(f"Skipped {counted(tally.skipped, 'post')} done before.{hint}")
+    say_other_language(tally.other_language)
     if tally.set_aside.count:
         say(f"{counted(tally.set_aside.count, 'record')} set aside, with reasons, in {store.set_aside_file}")
     say(f"{store.events_folder} holds {counted(store.ledger.published_count(), 'event')}. In Python:")

@@ -11,7 +11,7 @@ from tidings.pipeline.errors import BadRecord, InputError
 from tidings.pipeline.records import Event, digest
 from tidings.pipeline.sources.files import Entry
 from tidings.workers.detection import Detecting
-from tidings.workers.inputs import SetAsideReport, file_batches, open_files
+from tidings.workers.inputs import SetAsideReport, file_batches, open_files, say_other_language
 
 _SET_ASIDE_SHOWN = 5
 
@@ -36,12 +36,15 @@ class Trial:
         self._entries = itertools.islice(self._source, most_posts)
 
     def __iter__(self) -> Iterator[list[Event]]:
+        other_language = 0
         while batch := list(itertools.islice(self._entries, self._settings.batch_size)):
             outcome = self._detecting.detect(batch)
             self._report.add(outcome.set_aside)
             self.posts += len(outcome.done)
+            other_language += outcome.other_language
             yield outcome.events
         self._source.close()  # a file that was cut short gives its report now
+        say_other_language(other_language)
         self._report.say_total()
 
     def _from_files(self, names: Sequence[str]) -> Generator[Entry, None, None]:

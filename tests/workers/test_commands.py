@@ -65,6 +65,16 @@ def test_the_shortcuts_are_on_unless_switched_off(cli, monkeypatch):
     assert given == [(True, True), (False, True), (True, False)]
 
 
+def test_posts_in_another_language_are_counted_and_left_for_a_later_run(cli):
+    marked = [{"text": f"school closed {lang}", "lang": lang} for lang in ("en-GB", "es", "und", None)]
+    file, skipped = write_jsonl("posts.jsonl", marked), "Skipped 1 post marked as another language"
+    result = cli("detect", file)
+    assert (len(result.records), skipped in result.err) == (3, True)
+    assert len(cli("detect", file, "--detect-languages", "all").records) == 4
+    assert skipped in cli("run", file).err
+    assert "found 1 new event" in cli("run", file, "--detect-languages", "en,es").err
+
+
 def test_variables_and_the_settings_file_reach_a_command(cli, monkeypatch):
     file = write_jsonl("posts.jsonl", [MIXED])
     Path("mine.toml").write_text("all_types = true")

@@ -15,6 +15,7 @@ def detect(
     state: options.State = None,
     all_types: options.AllTypes = None,
     include_not_actual: options.IncludeNotActual = None,
+    detect_languages: options.DetectLanguages = None,
     threshold: options.Threshold = None,
     model: options.Model = None,
     threads: options.Threads = None,
@@ -33,7 +34,7 @@ def detect(
     from tidings.pipeline.registry.registry import Registry
     from tidings.pipeline.registry.sqlite_log import SqliteLog
     from tidings.workers.detection import Detecting
-    from tidings.workers.inputs import SetAsideReport, file_batches, open_files
+    from tidings.workers.inputs import SetAsideReport, file_batches, open_files, say_other_language
 
     settings = options.settings_from(context)
     sources = open_files(files, settings)
@@ -41,11 +42,13 @@ def detect(
     log = SqliteLog(settings.state)
     if state and not log.exists() and not settings.all_types:
         say(f"{state} has no registry, so these are the types seen in training.")
-    report = SetAsideReport()
+    report, other_language = SetAsideReport(), 0
     with closing(Registry(log, checkpoint.seen_types)) as registry:
         detecting = Detecting(checkpoint, settings, registry.peek)
         for batch in file_batches(sources, settings.batch_size):
             outcome = detecting.detect(batch.entries)
             report.add([*batch.set_aside, *outcome.set_aside])
+            other_language += outcome.other_language
             emit(map(to_json, outcome.events))
+    say_other_language(other_language)
     report.say_total()

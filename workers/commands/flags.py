@@ -51,6 +51,7 @@ WORKER: Group = {
 CONSUMER: Group = {"until_idle": _flag(float, "S", "End once caught up and idle for this long."), **WORKER}
 DETECTION: Group = {
     "include_not_actual": options.IncludeNotActual,
+    "detect_languages": options.DetectLanguages,
     "threshold": options.Threshold,
     "model": options.Model,
     "threads": options.Threads,

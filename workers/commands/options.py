@@ -30,6 +30,9 @@ Threshold = Annotated[
 ]
 AllTypes = Annotated[bool | None, Option(help="Detect every valid composition, registered or not.")]
 IncludeNotActual = Annotated[bool | None, Option(help="Keep wishes, plans, denials and questions too.")]
+DetectLanguages = Annotated[
+    str | None, Option(metavar="CODES|all", help="Skip posts marked as another language. Default: en.")
+]
 BatchSize = Annotated[int | None, Option(metavar="N", help="Posts given to the model at a time.")]
 MaxPostChars = Annotated[int | None, Option(metavar="N", help="Set aside a post with a longer text.")]
 MaxRecordChars = Annotated[int | None, Option(metavar="N", help="Set aside a longer line or row.")]

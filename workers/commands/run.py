@@ -18,6 +18,7 @@ def run(
     ] = False,
     all_types: options.AllTypes = None,
     include_not_actual: options.IncludeNotActual = None,
+    detect_languages: options.DetectLanguages = None,
     threshold: options.Threshold = None,
     model: options.Model = None,
     threads: options.Threads = None,
