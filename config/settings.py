@@ -8,14 +8,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, FilePath, PositiveInt, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, Field, FilePath, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from tidings.config.addresses import check_address, check_addresses, redis_location
 
 _DEFAULTS_FILE = Path(__file__).with_name("defaults.toml")
 _USUAL_FILE = Path("tidings.toml")
-_SECRETS = ("redis", "kafka_password")
+_SECRETS = ("redis", "kafka_password", "x_bearer_token")
 
 
 def _check_redis(url: SecretStr) -> SecretStr:
@@ -30,9 +30,15 @@ def _check_languages(codes: str) -> str:
     return codes
 
 
+def _as_lines(value: object) -> object:
+    return value.splitlines() if isinstance(value, str) else value
+
+
 Folder = Annotated[Path, AfterValidator(Path.expanduser)]
 Name = Annotated[str, Field(pattern=r"^[a-zA-Z0-9][a-zA-Z0-9._-]{0,99}$")]
 Amount = Annotated[float, Field(gt=0, le=1_000_000)]
+# A variable gives one value a line, since a rule can hold any other separator.
+Several = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_as_lines)]
 
 
 class SettingsError(ValueError):
@@ -69,6 +75,19 @@ class Settings(BaseSettings):
     encoding: str | None = None
     sheet: str | None = None
     format: Literal["csv", "json", "text"] | None = None
+
+    max_posts: PositiveInt | None = None
+    bluesky_url: str | None = None
+    keyword: Several = ()
+    language: Several = ()
+    x_url: str | None = None
+    x_bearer_token: SecretStr | None = None
+    rule: Several = ()
+    remove_other_rules: bool
+    search: str | None = None
+    poll_seconds: Amount
+    lookback_minutes: Amount
+    hydrate: Several = ()
 
     events_per_file: PositiveInt
     publish_seconds: Annotated[float, Field(ge=0)]

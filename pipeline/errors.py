@@ -18,7 +18,7 @@ class DetectorFailure(RuntimeError):
 
 
 class ServiceError(RuntimeError):
-    """Kafka, Redis or S3 refuses in a way that trying again will not mend."""
+    """Kafka, Redis, S3 or a live source refuses in a way that trying again will not mend."""
 
 
 class Unavailable(ServiceError):

@@ -2,21 +2,24 @@
 
 import logging
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING
 
 from tidings.config.settings import Settings
 from tidings.model import Checkpoint
-from tidings.pipeline.errors import Unavailable
+from tidings.pipeline.errors import InputError, Unavailable
 from tidings.pipeline.records import Event
 from tidings.pipeline.registry.registry import Registry
 from tidings.pipeline.registry.sqlite_log import SqliteLog
 from tidings.pipeline.sources.batches import Batch
 from tidings.pipeline.sources.files import Entry, PostFile
+from tidings.pipeline.sources.live.source import SourceError
+from tidings.pipeline.state.ledger import Cursor
 from tidings.pipeline.state.store import Store, open_store
 from tidings.workers.detection import Detecting
 from tidings.workers.inputs import file_batches
+from tidings.workers.live import Choice, follow
 from tidings.workers.progress import show_progress
 from tidings.workers.signals import StopRequest, stop_requests
 from tidings.workers.summary import Tally, say_summary
@@ -33,26 +36,57 @@ def run_locally(
     files: Sequence[PostFile], settings: Settings, *, again: bool, only: frozenset[str] | None = None
 ) -> None:
     """With `only`, just those types are detected, and so no post counts as done."""
+    with _open_run(settings, again, only) as run:
+        batches = file_batches(files, settings.batch_size)
+        with show_progress(files, run.tally) as update_progress, closing(batches):
+            for batch in batches:
+                run.process(batch)
+                update_progress()
+                if run.stop.signal:
+                    break
+        run.finish()
+    _exit_if_stopped(run.stop)
+
+
+def run_live(choice: Choice, settings: Settings, *, again: bool) -> None:
+    with _open_run(settings, again, None) as run:
+        source = choice.open(run.store.ledger.cursor(choice.cursor_name))
+        run.detecting.warm_up()  # before any post is paid for
+        batches = follow(source, settings.batch_size, run.stop, say)
+        saved = source.cursor
+        try:
+            with show_progress([], run.tally) as update_progress, closing(batches):
+                for batch in batches:
+                    moved = batch.cursor if batch.cursor != saved else None
+                    if not run.process(batch, Cursor(choice.cursor_name, moved) if moved else None):
+                        # A later cursor would pass over this batch.
+                        say("Redis is away, so the posts after the saved cursor were not stored.")
+                        break
+                    saved = batch.cursor
+                    update_progress()
+        except (SourceError, InputError):
+            run.finish()  # what came before the failure is as good as ever
+            raise
+        run.finish()
+    if choice.has_end:
+        _exit_if_stopped(run.stop)
+
+
+@contextmanager
+def _open_run(settings: Settings, again: bool, only: frozenset[str] | None) -> Iterator["_Run"]:
     checkpoint = Checkpoint.open(settings.model)
-    batches = file_batches(files, settings.batch_size)
     with ExitStack() as stack:
         feed = _open_feed(settings, stack) if settings.redis else None
         store = stack.enter_context(open_store(settings.state))
         registry = stack.enter_context(closing(Registry(SqliteLog(settings.state), checkpoint.seen_types)))
         registry.current()
         stop = stack.enter_context(stop_requests())
-        run = _Run(
+        yield _Run(
             store, Detecting(checkpoint, settings, registry.current, only), feed, settings, again, stop
         )
-        with show_progress(files, run.tally) as update_progress, closing(batches):
-            for batch in batches:
-                run.process(batch)
-                update_progress()
-                if stop.signal:
-                    break
-        run.publish()
-        store.export_set_aside()
-        say_summary(run.tally, store)
+
+
+def _exit_if_stopped(stop: StopRequest) -> None:
     if stop.signal:
         say("Stopped before the end. The same command carries on from here.")
         raise SystemExit(128 + stop.signal)
@@ -76,25 +110,26 @@ class _Run:
         stop: StopRequest,
     ) -> None:
         self.tally = Tally()
-        self._store = store
-        self._detecting = detecting
+        self.store = store
+        self.detecting = detecting
         self._settings = settings
         self._again = again
         self._feed = feed
-        self._stop = stop
+        self.stop = stop
         self._published_at = time.monotonic()
 
-    def process(self, batch: Batch) -> None:
-        ledger = self._store.ledger
+    def process(self, batch: Batch, cursor: Cursor | None = None) -> bool:
+        """False if it was stopped before the batch could be stored."""
+        ledger = self.store.ledger
         to_do = self._not_yet_done(batch.entries)
-        outcome = self._detecting.detect(to_do)
+        outcome = self.detecting.detect(to_do)
         set_aside = sorted([*batch.set_aside, *outcome.set_aside], key=lambda record: record.line)
         # Redis first: after a crash between the two, it drops the repeats, but could not fill a gap.
         if not self._fed(outcome.events):
-            return
-        if to_do or set_aside:
-            done = [] if self._detecting.only else [post.identity for post in outcome.done]
-            new_events = ledger.record(done, outcome.events, set_aside)
+            return False
+        if to_do or set_aside or cursor:
+            done = [] if self.detecting.only else [post.identity for post in outcome.done]
+            new_events = ledger.record(done, outcome.events, set_aside, cursor)
             self.tally.types.update(event.type for event in new_events)
         self.tally.detected += len(outcome.done)
         self.tally.skipped += len(batch.entries) - len(to_do)
@@ -102,17 +137,23 @@ class _Run:
         self.tally.set_aside.add(set_aside)
         overdue = time.monotonic() - self._published_at >= self._settings.publish_seconds
         if overdue or ledger.unpublished_count >= self._settings.events_per_file:
-            self.publish()
+            self._publish()
+        return True
 
-    def publish(self) -> None:
-        self._store.publish()
+    def finish(self) -> None:
+        self._publish()
+        self.store.export_set_aside()
+        say_summary(self.tally, self.store)
+
+    def _publish(self) -> None:
+        self.store.publish()
         self._published_at = time.monotonic()
 
     def _fed(self, events: Sequence[Event]) -> bool:
         """Waits for Redis if it is away. False if the run is stopped meanwhile."""
         if self._feed is None:
             return True
-        new = [event for event in events if not self._store.ledger.has_event(event.id)]
+        new = [event for event in events if not self.store.ledger.has_event(event.id)]
         warned = False
         while new:
             try:
@@ -122,8 +163,8 @@ class _Run:
                 if not warned:
                     _log.warning("%s; waiting for it", error)
                 warned = True
-                self._stop.sleep(_RETRY_SECONDS)
-                if self._stop.signal:
+                self.stop.sleep(_RETRY_SECONDS)
+                if self.stop.signal:
                     return False
         return True
 
@@ -131,5 +172,5 @@ class _Run:
         first_copies: dict[str, Entry] = {}
         for entry in entries:
             first_copies.setdefault(entry.post.identity, entry)
-        is_done = self._store.ledger.is_done
+        is_done = self.store.ledger.is_done
         return [entry for identity, entry in first_copies.items() if self._again or not is_done(identity)]

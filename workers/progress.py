@@ -19,7 +19,7 @@ _SECONDS_BETWEEN_LINES = 30
 def show_progress(files: Sequence[PostFile], tally: Tally) -> Iterator[Callable[[], None]]:
     """Gives a function to call after each batch."""
     sizes = [file.size for file in files if file.size is not None]
-    total_bytes = sum(sizes) if len(sizes) == len(files) else None
+    total_bytes = sum(sizes) if files and len(sizes) == len(files) else None
     last_line_at = time.monotonic()
 
     def bytes_read() -> int:

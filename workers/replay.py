@@ -1,4 +1,4 @@
-"""Sends files of posts to Kafka. Each transaction holds posts and the progress that counts them."""
+"""Sends files of posts to Kafka. It resumes each file where an earlier replay stopped."""
 
 import hashlib
 import itertools
@@ -9,11 +9,10 @@ from contextlib import closing
 from pathlib import Path
 
 from tidings.config.settings import Settings
-from tidings.pipeline.errors import BadRecord, ServiceError, Unavailable
 from tidings.pipeline.kafka.cluster import Cluster
 from tidings.pipeline.kafka.dead import INGEST
-from tidings.pipeline.kafka.messages import Message, dead_message, post_message
-from tidings.pipeline.kafka.progress import Progress, progress_message, read_progress
+from tidings.pipeline.kafka.messages import Message
+from tidings.pipeline.kafka.progress import Progress
 from tidings.pipeline.kafka.publisher import Publisher
 from tidings.pipeline.records import SetAside, digest
 from tidings.pipeline.sources.batches import read_batches
@@ -21,7 +20,7 @@ from tidings.pipeline.sources.files import Entry, PostFile
 from tidings.pipeline.sources.folders import Opened
 from tidings.workers.monitor import Monitor, monitored
 from tidings.workers.pacing import Pace
-from tidings.workers.retries import Retries
+from tidings.workers.sending import Sender, as_message
 from tidings.workers.signals import StopRequest, stop_requests
 
 _BATCH_RECORDS = 2_000
@@ -44,7 +43,7 @@ def replay_files(opened: Opened, settings: Settings, pace: Pace, *, again: bool)
     ):
         for reason in opened.skipped:
             _log.warning("Skipped %s", reason)
-        replay = _Replay(cluster, publisher, pace, monitor, stop, again)
+        replay = _Replay(Sender(cluster, publisher, monitor, stop), pace, monitor, stop, again)
         for file in itertools.takewhile(lambda _: not stop.signal, opened.files):
             replay.send(file)
     if stop.signal:
@@ -69,34 +68,21 @@ class _Position:
 
 
 class _Replay:
-    def __init__(
-        self,
-        cluster: Cluster,
-        publisher: Publisher,
-        pace: Pace,
-        monitor: Monitor,
-        stop: StopRequest,
-        again: bool,
-    ) -> None:
-        self._cluster = cluster
-        self._publisher = publisher
+    def __init__(self, sender: Sender, pace: Pace, monitor: Monitor, stop: StopRequest, again: bool) -> None:
+        self._sender = sender
         self._pace = pace
         self._monitor = monitor
         self._stop = stop
         self._again = again
-        self._retries = Retries(monitor, stop)
-        self._topics = cluster.topics(create=True)
-        publisher.connect()
-        self._progress = read_progress(cluster, self._topics["progress"])
-        self._retries.succeeded()
         self._position: _Position | None = None
         self._batch: list[Message] = []
-        self._batch_bytes = self._posts = self._dead = 0
+        self._batch_bytes = 0
         self._batch_started = 0.0
 
     def send(self, file: PostFile) -> None:
         self._pace.restart_clock()
-        self._position, self._posts, self._dead = None, 0, 0
+        self._position = None
+        posts_before, dead_before = self._sender.posts, self._sender.set_aside
         items = _from_pipe(file) if file.size is None else self._resume(file)
         skipped = self._position.progress().records if self._position else 0
         for item in items:
@@ -112,15 +98,19 @@ class _Replay:
         self._commit()
         for message in file.report.messages():
             _log.warning("%s", message)
-        fields = {"posts": self._posts, "set_aside": self._dead, "sent_before": skipped}
+        fields = {
+            "posts": self._sender.posts - posts_before,
+            "set_aside": self._sender.set_aside - dead_before,
+            "sent_before": skipped,
+        }
         _log.info("Replayed %s", file.name, extra={"fields": fields})
 
     def _resume(self, file: PostFile) -> Iterator[Item]:
         """The records that are still to be sent: all of them, unless the file starts with those sent."""
         if (first := next(iter(file), None)) is None:
             return iter(())
-        key = digest(self._topics["posts"].identity, Path(file.name).name, _mark(first))
-        if (earlier := self._progress.get(key)) and not self._again:
+        key = self._sender.key(Path(file.name).name, _mark(first))
+        if (earlier := self._sender.progress.get(key)) and not self._again:
             items, self._position = iter(file), _Position(key)
             for item in itertools.islice(items, earlier.records):
                 self._position.advance(item)
@@ -146,46 +136,15 @@ class _Replay:
     def _add(self, item: Item) -> None:
         if not self._batch:
             self._batch_started = time.monotonic()
-        self._batch.append(_message(item))
+        self._batch.append(as_message(item))
         self._batch_bytes += len(self._batch[-1].value)
         if self._position:
             self._position.advance(item)
 
     def _commit(self) -> None:
         batch, self._batch, self._batch_bytes = self._batch, [], 0
-        started = time.monotonic()
-        if batch and self._publish(batch, self._position.progress() if self._position else None):
-            dead = sum(message.kind == "dead" for message in batch)
-            self._posts, self._dead = self._posts + len(batch) - dead, self._dead + dead
-            self._monitor.batch_done(len(batch), time.monotonic() - started)
-            self._monitor.set_aside(dead)
-
-    def _publish(self, batch: list[Message], progress: Progress | None) -> bool:
-        """Tries until it succeeds, or is told to stop."""
-        in_doubt = False
-        while True:
-            try:
-                if not (in_doubt and progress and self._was_committed(progress)):
-                    self._publisher.publish([*batch, progress_message(progress)] if progress else batch)
-                break
-            except Unavailable as error:
-                in_doubt = True
-                self._retries.failed(error)
-                if self._stop.signal:
-                    return False
-        self._retries.succeeded()
-        if progress:
-            self._progress[progress.key] = progress
-        return True
-
-    def _was_committed(self, progress: Progress) -> bool:
-        self._publisher.connect()
-        stored = read_progress(self._cluster, self._topics["progress"]).get(progress.key)
-        if stored not in (progress, self._progress.get(progress.key)):
-            raise ServiceError(
-                "another replay of the same file has taken over, or Kafka has lost its progress"
-            )
-        return stored == progress
+        if batch:
+            self._sender.send(batch, self._position.progress() if self._position else None)
 
 
 def _from_pipe(file: PostFile) -> Iterator[Item | None]:
@@ -196,12 +155,3 @@ def _from_pipe(file: PostFile) -> Iterator[Item | None]:
 
 def _mark(item: Item) -> str:
     return item.post.identity if isinstance(item, Entry) else digest(item.raw)
-
-
-def _message(item: Item) -> Message:
-    if isinstance(item, SetAside):
-        return dead_message(INGEST, item)
-    try:
-        return post_message(item.post)
-    except BadRecord as error:
-        return dead_message(INGEST, item.set_aside(str(error)))

@@ -13,7 +13,8 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True):
     schema: int = SCHEMA
     key: str  # of the input and the posts topic
     records: int
-    checksum: str  # of those records, which tells a file that grew from one that was replaced
+    checksum: str = ""  # of a file's records, which tells one that grew from one that was replaced
+    cursor: str | None = None  # of a live source
 
 
 def progress_message(progress: Progress) -> Message:

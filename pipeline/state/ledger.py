@@ -1,7 +1,8 @@
-"""What has been done: posts read, events found, files published and records set aside."""
+"""What has been done: posts read, events found, files published, records set aside, and cursors."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -16,6 +17,13 @@ _TABLES = (
     "CREATE TABLE parts (number INTEGER PRIMARY KEY, events INTEGER NOT NULL)",
     "CREATE TABLE set_aside (key BLOB NOT NULL UNIQUE, record BLOB NOT NULL)",
 )
+# Made on opening, so that a ledger from before there were live sources gains it.
+_CURSORS = "CREATE TABLE IF NOT EXISTS cursors (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID"
+
+
+class Cursor(NamedTuple):
+    name: str
+    value: str
 
 
 class Ledger:
@@ -25,6 +33,7 @@ class Ledger:
         self._database = open_database(path, _FORMAT, _TABLES)
         self._database.execute("PRAGMA journal_mode = WAL")
         self._database.execute("PRAGMA synchronous = FULL")
+        self._database.execute(_CURSORS)
         self.unpublished_count = self._number("SELECT count(*) FROM unpublished")
 
     def close(self) -> None:
@@ -38,8 +47,16 @@ class Ledger:
         found = self._database.execute("SELECT 1 FROM event_ids WHERE id = ?", _key(event_id))
         return found.fetchone() is not None
 
+    def cursor(self, name: str) -> str | None:
+        row = self._database.execute("SELECT value FROM cursors WHERE name = ?", (name,)).fetchone()
+        return str(row[0]) if row else None
+
     def record(
-        self, identities: Iterable[str], events: Iterable[Event], set_aside: Iterable[SetAside]
+        self,
+        identities: Iterable[str],
+        events: Iterable[Event],
+        set_aside: Iterable[SetAside],
+        cursor: Cursor | None = None,
     ) -> list[Event]:
         """Keep all of a batch or none of it, and return the events that were new."""
         database = self._database
@@ -48,6 +65,8 @@ class Ledger:
             new = [event for event in events if self._claim(event.id)]
             database.executemany("INSERT INTO unpublished VALUES (?)", ((to_json(e),) for e in new))
             database.executemany("INSERT OR IGNORE INTO set_aside VALUES (?, ?)", map(_aside_row, set_aside))
+            if cursor:
+                database.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?)", cursor)
         self.unpublished_count += len(new)
         return new
 

@@ -34,6 +34,11 @@ def test_the_file_is_named_by_a_flag_or_a_variable(monkeypatch):
     assert load_settings(Path("b.toml")).threads == 2
 
 
+def test_a_list_in_a_variable_has_one_value_a_line(monkeypatch):
+    monkeypatch.setenv("TIDINGS_RULE", '"masks, gowns" lang:en\nschool closed')
+    assert load_settings().rule == ('"masks, gowns" lang:en', "school closed")
+
+
 def test_empty_and_unrelated_variables_are_ignored(monkeypatch):
     monkeypatch.setenv("TIDINGS_THREADS", "")
     monkeypatch.setenv("TIDINGS_SOMETHING_ELSE", "1")
@@ -78,7 +83,7 @@ def test_a_bad_redis_url_is_not_quoted(url):
 
 def test_secrets_stay_out_of_sight():
     url = "rediss://ann:hunter2@host:6380/1?password=hunter2"
-    assert "hunter2" not in repr(load_settings(redis=url, kafka_password="hunter2"))
+    assert "hunter2" not in repr(load_settings(redis=url, kafka_password="hunter2", x_bearer_token="hunter2"))
     assert redis_location(url) == "rediss://host:6380/1"
 
 

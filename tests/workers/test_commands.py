@@ -9,6 +9,7 @@ from tidings.model import Detector
 from tidings.pipeline.registry.registry import Registry
 from tidings.pipeline.registry.sqlite_log import SqliteLog
 
+LOOPBACK_X = ("--x-url", "http://127.0.0.1:9")  # never reached: these commands are refused first
 MIXED = {"id": 7, "text": "school closed, Acme closed, Acme never donated masks", "author": "ann"}
 
 
@@ -158,6 +159,11 @@ def test_concepts_are_listed_with_their_frames(cli):
         (["types", "backfill", "SCHOOL CLOSE"], "name a FILE"),
         (["ingest", "replay", "good.jsonl", "--rate", "0"], "above 0"),
         (["ingest", "replay", "good.jsonl", "--rate", "1", "--speed", "1"], "not both"),
+        (["run", "--source", "mastodon"], "must be x or bluesky"),
+        (["run", "--keyword", "masks"], "--keyword needs --source"),
+        (["run", "good.jsonl", "--source", "x", *LOOPBACK_X], "not both"),
+        (["run", "--source", "x", "--rule", "a", "--search", "b", *LOOPBACK_X], "exactly one of"),
+        (["run", "--source", "x", "--rule", "a", *LOOPBACK_X], "TIDINGS_X_BEARER_TOKEN"),
         (["ingest", "replay"], "--sample"),
         (["sink", "parquet", "--kafka", "no port"], "must be HOST:PORT"),
         (["subscribe", "DONATE("], "is not a pattern"),

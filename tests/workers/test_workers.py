@@ -14,6 +14,7 @@ from services import wait_for
 from tidings.model import Detector
 from tidings.pipeline.kafka.messages import MAX_POST_BYTES
 from tidings.pipeline.records import to_json
+from tidings.workers.monitor import Monitor
 
 UNTIL_IDLE = ("--until-idle", "0")
 SINKS = (("sink", "redis"), ("sink", "parquet"))
@@ -50,6 +51,16 @@ def test_any_client_can_read_events_by_header_and_counts_by_minute(cli, deployme
     with closing(KafkaConsumer(f"{deployment.prefix}.events", **options)) as consumer:
         (record, *_), *_ = wait_for(lambda: consumer.poll(1000)).values()
     assert record.headers == [("type", b"SCHOOL CLOSE"), ("predicate", b"CLOSE")]
+
+
+def test_infer_skips_and_counts_posts_in_another_language(cli, deployment, monkeypatch):
+    monitor = Monitor()
+    monkeypatch.setattr("tidings.workers.monitor.Monitor", lambda: monitor)
+    marked = [{"text": f"school closed {lang}", "lang": lang} for lang in ("en", "es")]
+    cli("ingest", "replay", write_jsonl("posts.jsonl", marked))
+    catch_up(cli, ["infer", "--all-types"])
+    assert [event["text"] for event in deployment.topic("events")] == ["school closed en"]
+    assert b"tidings_other_language_posts_total 1.0" in monitor.answer("/metrics")[1]
 
 
 def test_replay_resumes_a_grown_file_and_sends_a_changed_one_whole(cli, deployment):

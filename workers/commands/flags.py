@@ -75,6 +75,25 @@ READING: Group = {
     **LIMITS,
     **_UNPACKING,
 }
+_MAX_POSTS: Group = {"max_posts": _flag(int, "N", "End after this many posts from a live source.")}
+BLUESKY: Group = {
+    "keyword": _flag(list[str], "TEXT", "Bluesky: keep posts with a word that starts so. Can be repeated."),
+    "language": _flag(list[str], "CODE", "Bluesky: leave out other languages. Can be repeated."),
+    "bluesky_url": _flag(str, "URL", "Another Jetstream."),
+    **_MAX_POSTS,
+}
+X: Group = {
+    "rule": _flag(list[str], "RULE", "X: read the filtered stream with this rule. Can be repeated."),
+    "remove_other_rules": _flag(bool, None, "X: remove the app's rules that Tidings did not add."),
+    "search": _flag(str, "QUERY", "X: poll recent search."),
+    "poll_seconds": _flag(float, "S", "X: the time between searches."),
+    "lookback_minutes": _flag(float, "N", "X: how far back the first search starts."),
+    "hydrate": _flag(list[str], "FILE", "X: fetch the posts of a file or folder of ids. Can be repeated."),
+    "x_bearer_token": _flag(str, "SECRET", "Better given as TIDINGS_X_BEARER_TOKEN, which `ps` hides."),
+    "x_url": _flag(str, "URL", "Another address for X's API."),
+    **_MAX_POSTS,
+}
+ID_FILES: Group = {**_ID_COLUMN, **_UNPACKING}
 BATCHING: Group = {
     "batch_tokens": _flag(int, "N", "The most tokens in a batch."),
     "batch_seconds": _flag(float, "S", "Keep batches small enough to take about this long."),

@@ -38,3 +38,28 @@ def replay(
         raise InputError("name a FILE to replay, or give --sample")
     settings = options.settings_from(context)
     replay_files(open_quietly(names, settings), settings, Pace(rate, speed), again=again)
+
+
+@app.command()
+@flags.added(flags.X, flags.ID_FILES, flags.LIMITS, flags.WORKER)
+def x(context: typer.Context) -> None:
+    """Send X's posts: from the filtered stream (--rule), recent search (--search) or ids (--hydrate).
+
+    X charges for each post read, and --max-posts sets a cap.
+    """
+    _ingest_live("x", context)
+
+
+@app.command()
+@flags.added(flags.BLUESKY, flags.LIMITS, flags.WORKER)
+def bluesky(context: typer.Context) -> None:
+    """Send Bluesky's posts, from Jetstream. It needs no key."""
+    _ingest_live("bluesky", context)
+
+
+def _ingest_live(service: str, context: typer.Context) -> None:
+    from tidings.workers.live import choose_source
+    from tidings.workers.live_ingest import ingest_live
+
+    settings = options.settings_from(context)
+    ingest_live(choose_source(service, settings), settings)

@@ -1,7 +1,7 @@
 """The flags that commands share. Each is None unless given, so that other sources of the setting count."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -42,10 +42,15 @@ PublishSeconds = Annotated[
 ]
 
 
+def given_flags(context: typer.Context) -> dict[str, Any]:
+    """A flag that can be repeated is empty, rather than None, when it is not given."""
+    return {name: value for name, value in context.params.items() if value not in (None, (), [])}
+
+
 def settings_from(context: typer.Context) -> "Settings":
     """The command's settings. Any of its parameters that is named like a setting is that setting's flag."""
     from tidings.config.settings import Settings, load_settings
 
-    flags = {name: value for name, value in context.params.items() if name in Settings.model_fields}
+    flags = {name: value for name, value in given_flags(context).items() if name in Settings.model_fields}
     config = context.params.get("config")
     return load_settings(Path(config) if config else None, **flags)

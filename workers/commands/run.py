@@ -8,10 +8,13 @@ from tidings.workers.commands import flags, options
 from tidings.workers.terminal import say
 
 
-@flags.added(flags.READING, flags.REDIS, flags.FEED)
+@flags.added(flags.READING, flags.BLUESKY, flags.X, flags.REDIS, flags.FEED)
 def run(
     context: typer.Context,
     files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help=options.FILES_HELP)] = None,
+    source: Annotated[
+        str | None, typer.Option(metavar="x|bluesky", help="Read a live source instead of files.")
+    ] = None,
     state: options.State = None,
     again: Annotated[
         bool, typer.Option("--again", help="Detect in posts that are done already, to apply new types.")
@@ -32,14 +35,22 @@ def run(
 ) -> None:
     """Detect events and store them as parquet.
 
-    With no file, it reads a bundled sample of invented posts. If it is stopped or killed, the same command
-    carries on, and no event is lost or stored twice. With --redis, subscribers get the events too.
+    With no file or source, it reads a bundled sample of invented posts. If it is stopped or killed, the same
+    command carries on, and no event is stored twice. With --redis, subscribers get the events too.
     """
+    from tidings.pipeline.errors import InputError
     from tidings.pipeline.sources.files import SAMPLE
     from tidings.workers.inputs import open_files
-    from tidings.workers.local_run import run_locally
+    from tidings.workers.live import choose_source
+    from tidings.workers.local_run import run_live, run_locally
 
     settings = options.settings_from(context)
+    if source is not None:
+        if files:
+            raise InputError("give files or --source, not both")
+        return run_live(choose_source(source, settings), settings, again=again)
+    if stray := options.given_flags(context).keys() & {*flags.BLUESKY, *flags.X}:
+        raise InputError(f"--{min(stray).replace('_', '-')} needs --source x or --source bluesky")
     if not files:
         say("No file given, so this is the bundled sample. Its posts are invented: none of it happened.")
     run_locally(open_files(files or [str(SAMPLE)], settings), settings, again=again)

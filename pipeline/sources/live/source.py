@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import ClassVar
 
+from tidings.pipeline.errors import ServiceError
 from tidings.pipeline.sources.batches import drain_with_ticks
 from tidings.pipeline.sources.entries import Entry
 from tidings.pipeline.sources.formats.json_lines import parse_line
@@ -21,7 +22,7 @@ _READ_AHEAD = 2000
 _TICKS_AFTER_STOP = 8  # how long a request that is under way may still take
 
 
-class SourceError(RuntimeError):
+class SourceError(ServiceError):
     """A failure that trying again will not mend, such as a refused token."""
 
 
