@@ -2,19 +2,20 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, FilePath, PositiveInt, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, Field, FilePath, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from tidings.config.addresses import check_address, check_addresses, redis_location
 
 _DEFAULTS_FILE = Path(__file__).with_name("defaults.toml")
 _USUAL_FILE = Path("tidings.toml")
-_SECRETS = ("redis", "kafka_password")
+_SECRETS = ("redis", "kafka_password", "x_bearer_token")
 
 
 def _check_redis(url: SecretStr) -> SecretStr:
@@ -22,9 +23,22 @@ def _check_redis(url: SecretStr) -> SecretStr:
     return url
 
 
+def _check_languages(codes: str) -> str:
+    codes = codes.lower().replace(" ", "")
+    if not re.fullmatch(r"[a-z]{2,3}(,[a-z]{2,3})*", codes):
+        raise ValueError("it must be language codes with commas between, such as en,es, or all")
+    return codes
+
+
+def _as_lines(value: object) -> object:
+    return value.splitlines() if isinstance(value, str) else value
+
+
 Folder = Annotated[Path, AfterValidator(Path.expanduser)]
 Name = Annotated[str, Field(pattern=r"^[a-zA-Z0-9][a-zA-Z0-9._-]{0,99}$")]
 Amount = Annotated[float, Field(gt=0, le=1_000_000)]
+# A variable gives one value a line, since a rule can hold any other separator.
+Several = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_as_lines)]
 
 
 class SettingsError(ValueError):
@@ -41,13 +55,39 @@ class Settings(BaseSettings):
     model: Folder | None = None
     threads: PositiveInt | None = None
     device: Literal["auto", "cpu", "cuda"]
+    first_stage: bool
+    int8: bool
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
     all_types: bool
     include_not_actual: bool
+    detect_languages: Annotated[str, AfterValidator(_check_languages)]
     batch_size: PositiveInt
 
     max_post_chars: PositiveInt
     max_record_chars: Annotated[int, Field(gt=0, lt=2**31)]
+    max_expansion: PositiveInt
+
+    text_column: str | None = None
+    id_column: str | None = None
+    date_column: str | None = None
+    author_column: str | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    format: Literal["csv", "json", "text"] | None = None
+
+    max_posts: PositiveInt | None = None
+    bluesky_url: str | None = None
+    keyword: Several = ()
+    language: Several = ()
+    x_url: str | None = None
+    x_bearer_token: SecretStr | None = None
+    rule: Several = ()
+    remove_other_rules: bool
+    search: str | None = None
+    poll_seconds: Amount
+    lookback_minutes: Amount
+    hydrate: Several = ()
 
     events_per_file: PositiveInt
     publish_seconds: Annotated[float, Field(ge=0)]

@@ -5,9 +5,11 @@ import pytest
 from keyword_model import POISON, SEEN_TYPES
 from samples import posts, write_jsonl
 
+from tidings.model import Detector
 from tidings.pipeline.registry.registry import Registry
 from tidings.pipeline.registry.sqlite_log import SqliteLog
 
+LOOPBACK_X = ("--x-url", "http://127.0.0.1:9")  # never reached: these commands are refused first
 MIXED = {"id": 7, "text": "school closed, Acme closed, Acme never donated masks", "author": "ann"}
 
 
@@ -51,6 +53,29 @@ def test_flags_choose_the_events(cli, flags, expected):
     assert (result.code, [event["type"] for event in result.records]) == (0, expected)
 
 
+def test_the_shortcuts_are_on_unless_switched_off(cli, monkeypatch):
+    given, real = [], Detector.__init__
+
+    def note(self, *arguments, **options):
+        given.append((options["first_stage"], options["int8"]))
+        real(self, *arguments, **options)
+
+    monkeypatch.setattr(Detector, "__init__", note)
+    for flags in ([], ["--no-first-stage"], ["--no-int8"]):
+        cli("detect", write_jsonl("posts.jsonl", [MIXED]), *flags)
+    assert given == [(True, True), (False, True), (True, False)]
+
+
+def test_posts_in_another_language_are_counted_and_left_for_a_later_run(cli):
+    marked = [{"text": f"school closed {lang}", "lang": lang} for lang in ("en-GB", "es", "und", None)]
+    file, skipped = write_jsonl("posts.jsonl", marked), "Skipped 1 post marked as another language"
+    result = cli("detect", file)
+    assert (len(result.records), skipped in result.err) == (3, True)
+    assert len(cli("detect", file, "--detect-languages", "all").records) == 4
+    assert skipped in cli("run", file).err
+    assert "found 1 new event" in cli("run", file, "--detect-languages", "en,es").err
+
+
 def test_variables_and_the_settings_file_reach_a_command(cli, monkeypatch):
     file = write_jsonl("posts.jsonl", [MIXED])
     Path("mine.toml").write_text("all_types = true")
@@ -66,6 +91,17 @@ def test_detect_reports_what_it_sets_aside(cli):
     assert first.startswith("Set aside posts.jsonl:5: it is not valid JSON") and first.endswith("{oops")
     assert second.startswith("Set aside posts.jsonl:6: the model failed")
     assert total == "2 records set aside."
+
+
+@pytest.mark.parametrize("command", [["read"], ["detect"], ["run"], ["types", "preview", "SCHOOL CLOSE"]])
+def test_a_folder_is_read_as_the_flags_say_and_what_was_left_out_is_told(cli, command):
+    Path("in").mkdir()
+    Path("in/a.csv").write_text("id,words\n1,caf\xe9 and school closed\n", "cp1252")
+    Path("in/b.csv").write_text("id,colour\n1,red\n")
+    result = cli(*command, "in", "--text-column", "words")
+    assert result.code == 0
+    assert "caf\xe9 and school closed" in result.out or "found 1 new event" in result.err
+    assert "Skipped in/b.csv" in result.err and "Windows-1252" in result.err
 
 
 def test_listing_types_creates_nothing(cli, workdir):
@@ -102,8 +138,9 @@ def test_concepts_are_listed_with_their_frames(cli):
     ("arguments", "message"),
     [
         (["run", "good.jsonl", "missing.csv"], "missing.csv: No such file"),
-        (["run", "no-text.csv"], "no column is named `text`"),
-        (["detect", "."], "is a folder"),
+        (["run", "no-text.csv"], "--text-column"),
+        (["detect", "empty"], "no file in this folder holds posts"),
+        (["read", "good.jsonl", "--date-order", "dym"], "--date-order is 'dym'"),
         (["read", "\x1b[31m[red]\n"], r"\x1b[31m[red]\n: No such file"),
         (["run", "good.jsonl", "--threshold", "2"], "--threshold is 2.0"),
         (["detect", "good.jsonl", "--device", "tpu"], "--device is 'tpu'"),
@@ -122,6 +159,11 @@ def test_concepts_are_listed_with_their_frames(cli):
         (["types", "backfill", "SCHOOL CLOSE"], "name a FILE"),
         (["ingest", "replay", "good.jsonl", "--rate", "0"], "above 0"),
         (["ingest", "replay", "good.jsonl", "--rate", "1", "--speed", "1"], "not both"),
+        (["run", "--source", "mastodon"], "must be x or bluesky"),
+        (["run", "--keyword", "masks"], "--keyword needs --source"),
+        (["run", "good.jsonl", "--source", "x", *LOOPBACK_X], "not both"),
+        (["run", "--source", "x", "--rule", "a", "--search", "b", *LOOPBACK_X], "exactly one of"),
+        (["run", "--source", "x", "--rule", "a", *LOOPBACK_X], "TIDINGS_X_BEARER_TOKEN"),
         (["ingest", "replay"], "--sample"),
         (["sink", "parquet", "--kafka", "no port"], "must be HOST:PORT"),
         (["subscribe", "DONATE("], "is not a pattern"),
@@ -131,7 +173,8 @@ def test_concepts_are_listed_with_their_frames(cli):
 )
 def test_a_mistake_gets_one_line_and_changes_nothing(cli, arguments, message):
     write_jsonl("good.jsonl", posts(1))
-    Path("no-text.csv").write_text("id,body\n1,hello\n")
+    Path("no-text.csv").write_text("id,colour\n1,red\n")
+    Path("empty").mkdir()
     result = cli(*arguments)
     assert (result.code, result.out) == (2, "")
     (line,) = result.err.splitlines()

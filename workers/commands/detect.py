@@ -4,23 +4,25 @@ from contextlib import closing
 
 import typer
 
-from tidings.workers.commands import options
+from tidings.workers.commands import flags, options
 from tidings.workers.terminal import emit, say
 
 
+@flags.added(flags.READING)
 def detect(
     context: typer.Context,
     files: options.Files,
     state: options.State = None,
     all_types: options.AllTypes = None,
     include_not_actual: options.IncludeNotActual = None,
+    detect_languages: options.DetectLanguages = None,
     threshold: options.Threshold = None,
     model: options.Model = None,
     threads: options.Threads = None,
     device: options.Device = None,
+    first_stage: options.FirstStage = None,
+    int8: options.Int8 = None,
     batch_size: options.BatchSize = None,
-    max_post_chars: options.MaxPostChars = None,
-    max_record_chars: options.MaxRecordChars = None,
     config: options.Config = None,
 ) -> None:
     """Print events as JSON Lines, storing nothing.
@@ -31,9 +33,8 @@ def detect(
     from tidings.pipeline.records import to_json
     from tidings.pipeline.registry.registry import Registry
     from tidings.pipeline.registry.sqlite_log import SqliteLog
-    from tidings.pipeline.sources.batches import read_batches
     from tidings.workers.detection import Detecting
-    from tidings.workers.inputs import SetAsideReport, open_files
+    from tidings.workers.inputs import SetAsideReport, file_batches, open_files, say_other_language
 
     settings = options.settings_from(context)
     sources = open_files(files, settings)
@@ -41,12 +42,13 @@ def detect(
     log = SqliteLog(settings.state)
     if state and not log.exists() and not settings.all_types:
         say(f"{state} has no registry, so these are the types seen in training.")
-    report = SetAsideReport()
+    report, other_language = SetAsideReport(), 0
     with closing(Registry(log, checkpoint.seen_types)) as registry:
         detecting = Detecting(checkpoint, settings, registry.peek)
-        for source in sources:
-            for batch in read_batches(source, settings.batch_size):
-                outcome = detecting.detect(batch.entries)
-                report.add([*batch.set_aside, *outcome.set_aside])
-                emit(map(to_json, outcome.events))
+        for batch in file_batches(sources, settings.batch_size):
+            outcome = detecting.detect(batch.entries)
+            report.add([*batch.set_aside, *outcome.set_aside])
+            other_language += outcome.other_language
+            emit(map(to_json, outcome.events))
+    say_other_language(other_language)
     report.say_total()

@@ -51,13 +51,49 @@ WORKER: Group = {
 CONSUMER: Group = {"until_idle": _flag(float, "S", "End once caught up and idle for this long."), **WORKER}
 DETECTION: Group = {
     "include_not_actual": options.IncludeNotActual,
+    "detect_languages": options.DetectLanguages,
     "threshold": options.Threshold,
     "model": options.Model,
     "threads": options.Threads,
     "device": options.Device,
+    "first_stage": options.FirstStage,
+    "int8": options.Int8,
     "max_post_chars": options.MaxPostChars,
 }
-READING: Group = {"max_post_chars": options.MaxPostChars, "max_record_chars": options.MaxRecordChars}
+LIMITS: Group = {"max_post_chars": options.MaxPostChars, "max_record_chars": options.MaxRecordChars}
+_UNPACKING: Group = {"max_expansion": _flag(int, "N", "Refuse a file that unpacks to N times its size.")}
+_ID_COLUMN: Group = {"id_column": _flag(str, "NAME", "The column or field with the post's id.")}
+READING: Group = {
+    "text_column": _flag(str, "NAME", "The column or field with the text: a name, a path or a number."),
+    **_ID_COLUMN,
+    "date_column": _flag(str, "NAME", "The column or field with the time."),
+    "author_column": _flag(str, "NAME", "The column or field with the author."),
+    "date_order": _flag(str, "dmy|mdy|ymd", "The order in a date such as 03/04/20."),
+    "encoding": _flag(str, "NAME", "The files' encoding, such as cp1251."),
+    "sheet": _flag(str, "NAME", "Read only this sheet of a workbook."),
+    "format": _flag(str, "csv|json|text", "The format of a text file. Default: told by its content."),
+    **LIMITS,
+    **_UNPACKING,
+}
+_MAX_POSTS: Group = {"max_posts": _flag(int, "N", "End after this many posts from a live source.")}
+BLUESKY: Group = {
+    "keyword": _flag(list[str], "TEXT", "Bluesky: keep posts with a word that starts so. Can be repeated."),
+    "language": _flag(list[str], "CODE", "Bluesky: leave out other languages. Can be repeated."),
+    "bluesky_url": _flag(str, "URL", "Another Jetstream."),
+    **_MAX_POSTS,
+}
+X: Group = {
+    "rule": _flag(list[str], "RULE", "X: read the filtered stream with this rule. Can be repeated."),
+    "remove_other_rules": _flag(bool, None, "X: remove the app's rules that Tidings did not add."),
+    "search": _flag(str, "QUERY", "X: poll recent search."),
+    "poll_seconds": _flag(float, "S", "X: the time between searches."),
+    "lookback_minutes": _flag(float, "N", "X: how far back the first search starts."),
+    "hydrate": _flag(list[str], "FILE", "X: fetch the posts of a file or folder of ids. Can be repeated."),
+    "x_bearer_token": _flag(str, "SECRET", "Better given as TIDINGS_X_BEARER_TOKEN, which `ps` hides."),
+    "x_url": _flag(str, "URL", "Another address for X's API."),
+    **_MAX_POSTS,
+}
+ID_FILES: Group = {**_ID_COLUMN, **_UNPACKING}
 BATCHING: Group = {
     "batch_tokens": _flag(int, "N", "The most tokens in a batch."),
     "batch_seconds": _flag(float, "S", "Keep batches small enough to take about this long."),

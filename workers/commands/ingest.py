@@ -25,7 +25,7 @@ def replay(
     """Send files of posts, flat out or at a pace. After a stop or a crash, the same command carries on."""
     from tidings.pipeline.errors import InputError
     from tidings.pipeline.sources.files import SAMPLE
-    from tidings.workers.inputs import open_files
+    from tidings.workers.inputs import open_quietly
     from tidings.workers.pacing import Pace
     from tidings.workers.replay import replay_files
 
@@ -37,4 +37,29 @@ def replay(
     if not (names := [*([str(SAMPLE)] if sample else []), *(files or [])]):
         raise InputError("name a FILE to replay, or give --sample")
     settings = options.settings_from(context)
-    replay_files(open_files(names, settings), settings, Pace(rate, speed), again=again)
+    replay_files(open_quietly(names, settings), settings, Pace(rate, speed), again=again)
+
+
+@app.command()
+@flags.added(flags.X, flags.ID_FILES, flags.LIMITS, flags.WORKER)
+def x(context: typer.Context) -> None:
+    """Send X's posts: from the filtered stream (--rule), recent search (--search) or ids (--hydrate).
+
+    X charges for each post read, and --max-posts sets a cap.
+    """
+    _ingest_live("x", context)
+
+
+@app.command()
+@flags.added(flags.BLUESKY, flags.LIMITS, flags.WORKER)
+def bluesky(context: typer.Context) -> None:
+    """Send Bluesky's posts, from Jetstream. It needs no key."""
+    _ingest_live("bluesky", context)
+
+
+def _ingest_live(service: str, context: typer.Context) -> None:
+    from tidings.workers.live import choose_source
+    from tidings.workers.live_ingest import ingest_live
+
+    settings = options.settings_from(context)
+    ingest_live(choose_source(service, settings), settings)
