@@ -58,8 +58,8 @@ def test_a_wish_is_reported_only_on_request(detector):
 
 
 def test_one_trigger_can_have_two_objects(detector):
-    (events,) = detector.detect(["The charity donated masks and food to the shelter"])
-    assert types(events) == ["ORG DONATE FOOD", "ORG DONATE PPE"]
+    (events,) = detector.detect(["Hospitals are running out of gloves and ventilators"])
+    assert types(events) == ["HOSPITAL SHORTAGE EQUIPMENT", "HOSPITAL SHORTAGE PPE"]
 
 
 def test_an_event_at_the_end_of_a_long_post_is_found_once(detector):
