@@ -64,13 +64,16 @@ def test_workers_come_and_go_and_drain_on_sigterm(cli, deployment, worker):
     wait_for(deployment.in_redis, *first)
     second = [worker(*command) for command in commands]
     for group in ("infer", "sink-redis", "sink-parquet"):
-        wait_for(lambda group=group: deployment.members(group) == 2, *first, *second)
+        wait_for(lambda group=group: deployment.settled_members(group) == 2, *first, *second)
     for process in (replay, *first):
         process.terminate()
     assert [process.wait() for process in first] == [0, 0, 0]
     assert replay.wait() in (0, 128 + signal.SIGTERM)
     assert cli("ingest", "replay", file).code == 0
     wait_for(lambda: len(deployment.in_redis()) >= len(expected), *second)
+    # One stopped in mid-join cannot say that it leaves, and the stand-in never times a member out.
+    for group in ("infer", "sink-redis", "sink-parquet"):
+        wait_for(lambda group=group: deployment.settled_members(group) == 1, *second)
     for process in second:
         process.terminate()
     assert [process.wait() for process in second] == [0, 0, 0]

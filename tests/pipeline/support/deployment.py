@@ -12,7 +12,7 @@ from services import Redis
 
 from tidings.config.settings import Settings, load_settings
 from tidings.pipeline.kafka.cluster import Cluster, Kind
-from tidings.pipeline.kafka.reading import group_members, group_offsets, offset_ranges, read_ranges
+from tidings.pipeline.kafka.reading import group_offsets, offset_ranges, read_ranges
 from tidings.pipeline.parquet import read_events
 
 _VARYING = ("detected_at", "registry_version")
@@ -49,8 +49,12 @@ class Deployment:
         ranges = offset_ranges(self.cluster, self.cluster.topics(create=True)[kind])
         return sum(offsets.stop - committed.get(partition, 0) for partition, offsets in ranges.items())
 
-    def members(self, group: str) -> int:
-        return group_members(self.cluster, group)
+    def settled_members(self, group: str) -> int:
+        """0 during a rebalance."""
+        name = self.cluster.name(group)
+        with closing(self.cluster.admin()) as admin:
+            described = admin.describe_groups([name])[name]
+        return len(described["members"]) if described["group_state"] == "Stable" else 0
 
     def evict(self, group: str) -> None:
         """Does now what a broker does once its members' sessions have timed out."""
