@@ -8,20 +8,12 @@ from tidings.workers.commands import flags, options
 from tidings.workers.terminal import emit, say
 
 
-@flags.added(flags.READING)
+@flags.added(flags.DETECTION, flags.READING)
 def detect(
     context: typer.Context,
     files: options.Files,
     state: options.State = None,
     all_types: options.AllTypes = None,
-    include_not_actual: options.IncludeNotActual = None,
-    detect_languages: options.DetectLanguages = None,
-    threshold: options.Threshold = None,
-    model: options.Model = None,
-    threads: options.Threads = None,
-    device: options.Device = None,
-    first_stage: options.FirstStage = None,
-    int8: options.Int8 = None,
     batch_size: options.BatchSize = None,
     config: options.Config = None,
 ) -> None:

@@ -8,7 +8,7 @@ from tidings.workers.commands import flags, options
 from tidings.workers.terminal import say
 
 
-@flags.added(flags.READING, flags.BLUESKY, flags.X, flags.REDIS, flags.FEED)
+@flags.added(flags.DETECTION, flags.READING, flags.BLUESKY, flags.X, flags.REDIS, flags.FEED)
 def run(
     context: typer.Context,
     files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help=options.FILES_HELP)] = None,
@@ -20,14 +20,6 @@ def run(
         bool, typer.Option("--again", help="Detect in posts that are done already, to apply new types.")
     ] = False,
     all_types: options.AllTypes = None,
-    include_not_actual: options.IncludeNotActual = None,
-    detect_languages: options.DetectLanguages = None,
-    threshold: options.Threshold = None,
-    model: options.Model = None,
-    threads: options.Threads = None,
-    device: options.Device = None,
-    first_stage: options.FirstStage = None,
-    int8: options.Int8 = None,
     batch_size: options.BatchSize = None,
     events_per_file: options.EventsPerFile = None,
     publish_seconds: options.PublishSeconds = None,
