@@ -1,7 +1,6 @@
 """Kills workers and Redis, and restarts the broker, while posts flow. Then counts every event."""
 
 import random
-import signal
 import time
 from collections import Counter
 
@@ -12,18 +11,6 @@ WORKERS = {
     "sink-redis": ("sink", "redis"),
     "sink-parquet": ("sink", "parquet", "--publish-seconds", "2"),
 }
-
-
-def crash_redis(rig: Rig, chance: random.Random) -> None:
-    """A kill alone loses nothing that was written, so the end of its file goes too, as in a power cut."""
-    rig.redis.stop(signal.SIGKILL)
-    log = max((rig.redis.folder / "appendonlydir").glob("*.incr.aof"), key=lambda path: path.stat().st_mtime)
-    with log.open("r+b") as file:
-        content = file.read()
-        # Before a transaction: after cuts inside one, Redis 7.0.15 logged nested MULTIs in its own file.
-        cut = content.find(b"*1\r\n$5\r\nMULTI\r\n", max(len(content) - chance.randrange(200_000), 0))
-        file.truncate(len(content) if cut < 0 else cut)
-    rig.redis.start()
 
 
 def restart_broker(rig: Rig, replay: Worker, outage_seconds: float) -> None:
@@ -75,7 +62,8 @@ def main() -> None:
             for worker in workers:
                 worker.wait_until_ready()  # one that starts during an outage would rightly give up
             if fault == "redis":
-                crash_redis(rig, chance)
+                rig.redis.cut_power(lost_bytes=chance.randrange(200_000))
+                rig.redis.start()
             else:
                 restart_broker(rig, replay, outage_seconds=chance.uniform(0, 8))
         replay.wait_until_ready()

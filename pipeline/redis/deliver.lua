@@ -19,7 +19,7 @@ for i = 2, #ARGV, 4 do
   if not arrived or tonumber(arrived) < oldest then
     local topic = stream .. ':' .. predicate
     -- A full Redis refuses only a script's first write, so that write must be one that needs memory.
-    redis.call('XADD', stream, 'MAXLEN', '~', request.stream_length, '*', 'type', event_type, 'event', event)
+    redis.call('XADD', stream, '*', 'type', event_type, 'event', event)
     redis.call('XADD', topic, '*', 'type', event_type, 'event', event)
     redis.call('PUBLISH', topic, event)
     redis.call('SADD', predicates, predicate)
@@ -37,8 +37,10 @@ local expired = redis.call('ZCOUNT', seen, '-inf', oldest)
 local surplus = math.min(math.max(expired, redis.call('ZCARD', seen) - request.dedupe_ids), 10000)
 if surplus > 0 then redis.call('ZREMRANGEBYRANK', seen, 0, surplus - 1) end
 
--- Each predicate's stream reaches back as far as the main one, so together they are about its size.
 if added > 0 then
+  -- Not with each XADD: Redis would log the exact length, and a damaged log could then trim a short stream.
+  redis.call('XTRIM', stream, 'MAXLEN', '~', request.stream_length)
+  -- Each predicate's stream reaches back as far as the main one, so together they are about its size.
   local first = redis.call('XRANGE', stream, '-', '+', 'COUNT', 1)[1]
   local since = string.match(first[1], '^%d+') - 1
   for _, predicate in ipairs(redis.call('SMEMBERS', predicates)) do

@@ -1,7 +1,7 @@
 """A connection to Redis, and the names of the keys in it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 import redis
@@ -16,6 +16,23 @@ _LOCAL = "redis://localhost:6379"
 _TIMEOUT_SECONDS = 4
 
 
+def _greet(connection: Any) -> None:
+    """Has a Redis that has just started write its append-only file anew, before we add to it.
+
+    A power cut can leave half a transaction there. Redis ignores it but keeps it, and at its next start
+    runs it as part of whichever transaction was written next, so that those events come twice.
+    """
+    connection.on_connect()
+    with suppress(redis.ResponseError):  # not allowed to, or someone else has just asked
+        connection.send_command("INFO", "persistence")
+        state = connection.read_response().split()
+        if b"loading:1" in state:
+            raise redis.BusyLoadingError("it is loading its data")
+        if b"aof_enabled:1" in state and b"aof_rewrites:0" in state:
+            connection.send_command("BGREWRITEAOF")
+            connection.read_response()
+
+
 class RedisServer:
     def __init__(self, url: str, prefix: str) -> None:
         """Connects at once, so that a wrong address fails before any work starts."""
@@ -28,6 +45,7 @@ class RedisServer:
                 socket_timeout=_TIMEOUT_SECONDS,
                 retry=Retry(NoBackoff(), 0),  # callers retry, since they know what is safe to send twice
                 protocol=2,  # replies keep one shape, whatever redis-py's default
+                redis_connect_func=_greet,
             )
             with self.use() as client:
                 client.ping()

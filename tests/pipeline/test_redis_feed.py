@@ -65,6 +65,24 @@ def test_a_stale_sink_and_a_full_redis_change_nothing(redis):
     assert (stale.resume("topic", [0]), redis.client.xlen("tidings:events")) == ({0: 2}, 2)
 
 
+def test_a_batch_torn_by_a_power_cut_does_not_come_back_at_a_later_restart(redis):
+    lasting = feed(redis)
+    lasting.deliver(events(5))
+    lasting.deliver(events(20, 5))
+    redis.cut_power(lost_bytes=10_000)
+    redis.start()
+    assert lasting.deliver(events(20, 5)) == 20
+    redis.cut_power(lost_bytes=0)
+    redis.start()
+    assert numbers(subscribe(redis=redis.url, from_start=True, until_idle=0)) == list(range(25))
+    assert redis.client.xlen("tidings:events") == 25
+
+
+def test_a_user_who_may_not_rewrite_the_file_can_still_deliver(redis):
+    redis.client.execute_command("ACL", "SETUSER", "default", "-@admin", "-@dangerous")
+    assert feed(redis).deliver(events(2)) == 2
+
+
 def test_a_newer_layout_is_refused(redis):
     redis.client.set("tidings:format", 2)
     with pytest.raises(StateError, match="upgrade Tidings"):

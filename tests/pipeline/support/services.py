@@ -119,6 +119,13 @@ class Redis(Server):
         except redis.ConnectionError:  # still loading its file
             return False
 
+    def cut_power(self, lost_bytes: int) -> None:
+        """Stops it without the end of its append-only file, which a kill alone would leave whole."""
+        wait_for(lambda: not self.client.info("persistence")["aof_rewrite_in_progress"])
+        self.stop(signal.SIGKILL)
+        log = max((self.folder / "appendonlydir").glob("*.incr.aof"), key=lambda path: path.stat().st_mtime)
+        os.truncate(log, max(log.stat().st_size - lost_bytes, 0))
+
 
 def _is_alive(process: psutil.Process) -> bool:
     try:
