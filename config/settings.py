@@ -92,6 +92,10 @@ class Settings(BaseSettings):
     events_per_file: PositiveInt
     publish_seconds: Annotated[float, Field(ge=0)]
 
+    keep_days: Amount | None = None
+    keep_text: bool
+    deletion_ids: Annotated[int, Field(gt=0, lt=2**32)]
+
     prefix: Name
     redis: Annotated[SecretStr, AfterValidator(_check_redis)] | None = None
     kafka: Annotated[str, AfterValidator(check_addresses)] | None = None

@@ -90,6 +90,7 @@ class Inference:
             url=post.url,
             place=post.place,
             repost_of=post.repost_of,
+            original_author=post.original_author,
             detected_at=now,
             model=self._detector.checkpoint.name,
             registry_version=registry_version,

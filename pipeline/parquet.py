@@ -52,9 +52,11 @@ EVENT_SCHEMA = pa.schema(
         pa.field("url", pa.string()),
         pa.field("place", pa.string()),
         pa.field("repost_of", pa.string()),
+        pa.field("original_author", pa.string()),
         _required("detected_at", _TIME),
         _required("model", pa.string()),
         _required("registry_version", pa.int64()),
+        pa.field("marks", pa.list_(pa.field("element", pa.string()))),
     ],
     metadata={_VERSION_KEY: str(SCHEMA)},
 )

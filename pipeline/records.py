@@ -21,7 +21,7 @@ Record = TypeVar("Record", bound=msgspec.Struct)
 _PLATFORM_IDS = {"x": re.compile(r"[0-9]{10,20}"), "bluesky": re.compile(r"at://.+")}
 # Valid in JSON, but some terminals obey the controls, and some readers split lines at the separators.
 _CONTROLS_AND_SEPARATORS = re.compile(rb"\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
-_DIGEST = re.compile(r"[0-9a-f]{32}")
+DIGEST = re.compile(r"[0-9a-f]{32}")
 _CONCEPT = re.compile(r"[A-Z][A-Z0-9_]*")
 _ENCODER = msgspec.json.Encoder()
 
@@ -38,14 +38,12 @@ class Post(msgspec.Struct, frozen=True, kw_only=True):
     url: str | None = None
     place: str | None = None
     repost_of: str | None = None
+    original_author: str | None = None  # of the post that it repeats
 
     @property
     def identity(self) -> str:
         """The same for every copy of this post, whichever file it came from."""
-        platform_id = _PLATFORM_IDS.get(self.source)
-        if platform_id and platform_id.fullmatch(self.id):
-            return digest("platform", self.source, self.id)
-        return digest("text", self.id, self.text)
+        return post_identity(self.id, self.text, self.source)
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True):
@@ -66,13 +64,15 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     url: str | None
     place: str | None
     repost_of: str | None
+    original_author: str | None = None
     detected_at: datetime
     model: str
     registry_version: int
+    marks: tuple[str, ...] | None = None  # stand in for the text and author, if those are not kept
 
     @property
     def post_identity(self) -> str:
-        return Post(id=self.post_id, text=self.text, source=self.source).identity
+        return self.marks[0] if self.marks else post_identity(self.post_id, self.text, self.source)
 
 
 class SetAside(msgspec.Struct, frozen=True, kw_only=True):
@@ -153,8 +153,10 @@ def decode_event(data: bytes) -> Event:
     """Also refuses what a sink could not store."""
     event = decode(data, Event)
     spans = [span for span in (event.subject, event.predicate, event.object) if span]
-    if not _DIGEST.fullmatch(event.id):
+    if not DIGEST.fullmatch(event.id):
         raise BadRecord("its id is not 32 hexadecimal digits")
+    if not all(map(DIGEST.fullmatch, event.marks or ())):
+        raise BadRecord("a mark of it is not 32 hexadecimal digits")
     if not all(_CONCEPT.fullmatch(span.concept) for span in spans):
         raise BadRecord("a concept of it is not made of capital letters, digits and underscores")
     numbers = [event.registry_version, *(offset for span in spans for offset in (span.start, span.end))]
@@ -163,6 +165,18 @@ def decode_event(data: bytes) -> Event:
     if any(time and time.utcoffset() != timedelta() for time in (event.created_at, event.detected_at)):
         raise BadRecord("a time of it is not in UTC")
     return event
+
+
+def platform_of(post_id: str) -> str | None:
+    """The platform whose ids look like this one."""
+    return next((name for name, shape in _PLATFORM_IDS.items() if shape.fullmatch(post_id)), None)
+
+
+def post_identity(post_id: str, text: str, source: str) -> str:
+    platform_id = _PLATFORM_IDS.get(source)
+    if platform_id and platform_id.fullmatch(post_id):
+        return digest("platform", source, post_id)
+    return digest("text", post_id, text)
 
 
 def event_id(post: Post, event_type: str, actual: bool) -> str:

@@ -33,6 +33,9 @@ class Folder(Protocol):
 
     def delete(self, name: str) -> None: ...
 
+    def within(self, name: str) -> "Folder":
+        """A folder inside this one."""
+
 
 def open_folder(settings: Settings) -> Folder:
     output = settings.output
@@ -89,6 +92,9 @@ class LocalFolder:
     def delete(self, name: str) -> None:
         (self._path / name).unlink(missing_ok=True)
         sync_folder(self._path)
+
+    def within(self, name: str) -> "LocalFolder":
+        return LocalFolder(self._path / name)
 
     def _remove_abandoned_drafts(self) -> None:
         for name, written_at in self.listing(".").items():

@@ -1,5 +1,6 @@
 """A folder in S3, or in a store like it that honours `If-None-Match`. pyarrow's client cannot send that."""
 
+import copy
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -44,11 +45,11 @@ class S3Folder:
 
     @contextmanager
     def open(self, name: str) -> Iterator[IO[bytes]]:
-        with tempfile.TemporaryFile() as copy:
+        with tempfile.TemporaryFile() as local:
             with self._errors():
-                shutil.copyfileobj(self._client.get_object(**self._place(name))["Body"], copy)
-            copy.seek(0)
-            yield copy
+                shutil.copyfileobj(self._client.get_object(**self._place(name))["Body"], local)
+            local.seek(0)
+            yield local
 
     def create(self, name: str, write: Callable[[IO[bytes]], None]) -> bool:
         with tempfile.TemporaryFile() as draft:
@@ -69,6 +70,11 @@ class S3Folder:
     def delete(self, name: str) -> None:
         with self._errors():
             self._client.delete_object(**self._place(name))
+
+    def within(self, name: str) -> "S3Folder":
+        inner = copy.copy(self)
+        inner.location, inner._prefix = f"{self.location.rstrip('/')}/{name}", f"{self._prefix}{name}/"
+        return inner
 
     def _place(self, name: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + name}

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.records import SetAside
-from tidings.pipeline.sources.deletions import Deletion
 from tidings.pipeline.sources.files import Entry, PostFile
 from tidings.pipeline.sources.interpreter import Item
 

@@ -5,8 +5,8 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 
+from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.records import SetAside
-from tidings.pipeline.sources.deletions import Deletion
 from tidings.pipeline.sources.entries import Entry
 from tidings.pipeline.sources.formats.opening import STANDARD_INPUT, Input
 from tidings.pipeline.sources.formats.reading import Reading

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Iterator
 
 from tidings.pipeline.errors import BadRecord
+from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.records import SetAside
-from tidings.pipeline.sources.deletions import Deletion
 from tidings.pipeline.sources.entries import Entry
 from tidings.pipeline.sources.fields import replace_surrogates
 from tidings.pipeline.sources.formats.text import show_undecoded_bytes

@@ -59,6 +59,7 @@ class PostMaker:
             url=draft.url or (f"{_LINK}{post_id}" if id_time and source == draft.source else None),
             place=draft.place,
             repost_of=self._original(draft) if draft.repost_of else None,
+            original_author=draft.original_author,
         )
 
     def _text(self, draft: Draft) -> str:

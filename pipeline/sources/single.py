@@ -1,9 +1,9 @@
 """Reads one JSON message, such as a Kafka record, as leniently as a line of a file."""
 
 from tidings.pipeline.errors import BadRecord
+from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.records import Post
 from tidings.pipeline.sources.dates import parse_time
-from tidings.pipeline.sources.deletions import Deletion
 from tidings.pipeline.sources.formats.json_lines import parse_line
 from tidings.pipeline.sources.options import ReadOptions
 from tidings.pipeline.sources.posts import PostMaker

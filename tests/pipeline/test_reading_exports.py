@@ -20,6 +20,7 @@ from exports import (
 from reading import LIMITS, read
 
 from tidings.pipeline.errors import BadRecord, InputError
+from tidings.pipeline.forgetting.marks import author_mark
 from tidings.pipeline.records import to_json
 from tidings.pipeline.sources.batches import read_batches
 from tidings.pipeline.sources.files import PostFile
@@ -85,7 +86,7 @@ def test_what_a_stream_sends_between_posts_is_counted_and_is_no_error():
 )
 def test_a_deletion_is_keyed_like_its_post_and_survives_a_round_trip(post, notice):
     (deletion,) = read(as_lines(notice)).deletions
-    assert deletion.identity == read(post).posts[0].identity
+    assert deletion.mark == read(post).posts[0].identity
     assert json.loads(to_json(deletion)).items() >= {"schema": 1, "op": "delete"}.items()
     assert read(to_json(deletion)).deletions == [deletion] == [read_message(to_json(deletion).decode(), 99)]
 
@@ -95,7 +96,7 @@ def test_only_a_deleted_account_is_a_deletion_of_its_author():
         {"did": DID, "time_us": 1, "kind": "account", "account": {"active": False, "status": status}}
         for status in ("deactivated", "deleted")
     ]
-    assert [(deletion.id, deletion.author) for deletion in read(as_lines(*events)).deletions] == [(None, DID)]
+    assert [(it.id, it.mark) for it in read(as_lines(*events)).deletions] == [(None, author_mark(DID))]
 
 
 def test_deletions_come_only_when_asked_for(tmp_path):
@@ -135,7 +136,7 @@ def test_the_sheets_with_posts_are_read_and_one_can_be_picked():
         ("", "0 JSON objects"),
         ('{"text": "a"}{"text": "b"}', "2 JSON objects"),
         ('{"text": "a", "op": "edit"}', "op is 'edit'"),
-        ('{"schema": 1, "op": "delete", "source": "x"}', "names a post's id or an author"),
+        ('{"schema": 1, "op": "delete", "source": "x"}', "names neither"),
         ('{"op": "delete", "text": "a"}', "version number"),
         ('{"limit": {}}', "not a post"),
         ('{"text": "a", "created_at": "03/04/2020"}', "either way round"),

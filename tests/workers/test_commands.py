@@ -34,6 +34,8 @@ def test_detect_prints_whole_events_and_creates_nothing(cli, workdir):
         "url": None,
         "place": None,
         "repost_of": None,
+        "original_author": None,
+        "marks": None,
         "model": "keywords",
         "registry_version": 0,
     }

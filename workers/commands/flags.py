@@ -103,6 +103,11 @@ DEDUPE: Group = {
     "dedupe_days": _flag(float, "DAYS", "Drop an event whose id arrived within this time."),
     "dedupe_ids": _flag(int, "N", "The most ids remembered for that."),
 }
+KEEPING: Group = {
+    "keep_days": _flag(float, "DAYS", "Remove what was stored longer ago than this."),
+    "deletion_ids": _flag(int, "N", "The most deletions remembered."),
+}
+TEXT: Group = {"keep_text": _flag(bool, None, "Store events with their posts' text and author.")}
 FEED: Group = {**DEDUPE, "stream_length": _flag(int, "N", "About how many events Redis keeps.")}
 FOLDER: Group = {
     **STATE,

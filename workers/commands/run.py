@@ -8,7 +8,9 @@ from tidings.workers.commands import flags, options
 from tidings.workers.terminal import say
 
 
-@flags.added(flags.DETECTION, flags.READING, flags.BLUESKY, flags.X, flags.REDIS, flags.FEED)
+@flags.added(
+    flags.DETECTION, flags.READING, flags.BLUESKY, flags.X, flags.REDIS, flags.FEED, flags.KEEPING, flags.TEXT
+)
 def run(
     context: typer.Context,
     files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help=options.FILES_HELP)] = None,

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
+from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.records import SetAside
-from tidings.pipeline.sources.deletions import Deletion
 from tidings.pipeline.sources.id_files import IdFile, PostId, open_id_files
 from tidings.pipeline.sources.interpreter import as_raw
 from tidings.pipeline.sources.limits import Limits

@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from tidings.pipeline.errors import BadRecord
+from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.sources.dates import parse_time
-from tidings.pipeline.sources.deletions import Deletion
 from tidings.pipeline.sources.fields import storable
 from tidings.pipeline.sources.shapes.drafts import Draft, NotAPost, Record, dig, string_at
 
@@ -22,7 +22,7 @@ def is_post_view(record: Record) -> bool:
 def read_event(event: Record) -> Draft | Deletion | NotAPost:
     author, received = string_at(event, "did"), string_at(event, "time_us")
     if author and dig(event, "account", "status") == "deleted":
-        return Deletion(source="bluesky", author=author, deleted_at=_time(received))
+        return Deletion.of_author(author, "bluesky", _time(received))
     if dig(event, "commit", "collection") != POST_COLLECTION:
         return NotAPost("likes, follows and other events")
     key = string_at(event, "commit", "rkey")
@@ -30,7 +30,7 @@ def read_event(event: Record) -> Draft | Deletion | NotAPost:
         raise BadRecord("it is a Bluesky post without its `did` or `rkey`")
     uri = f"at://{author}/{POST_COLLECTION}/{key}"
     if dig(event, "commit", "operation") == "delete":
-        return Deletion(source="bluesky", id=uri, author=author, deleted_at=_time(received))
+        return Deletion.of_post(uri, "bluesky", _time(received))
     return _post(uri, dig(event, "commit", "record"), received)
 
 

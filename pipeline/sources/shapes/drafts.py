@@ -21,6 +21,7 @@ class Draft(msgspec.Struct, kw_only=True):
     url: str | None = None
     place: str | None = None
     repost_of: str | None = None
+    original_author: str | None = None
     may_not_be_a_date: bool = False  # its column was picked by a loose name, such as `time`
     unused_date: str | None = None  # the name of a column that may hold the date
     precision: str | None = None

@@ -27,6 +27,7 @@ def read_status(status: Record) -> Draft | NotAPost:
         lang=string_at(original, "language"),
         url=string_at(status, "url") or string_at(status, "uri"),
         repost_of=None if original is status else string_at(original, "id"),
+        original_author=None if original is status else string_at(original, "account", "acct"),
         has_entities=False,
         verbatim=True,
     )

@@ -37,8 +37,12 @@ REPOST_OF = (
     *("repost_of", "retweeted_status.id_str", "retweeted_status.id", "retweetedTweet.id"),
     *("referenced_tweets.retweeted.id", "retweet_id", "retweet_status_id"),
 )
+ORIGINAL_AUTHOR = (
+    *("original_author", "retweeted_status.user.screen_name", "retweetedTweet.user.username"),
+    *("retweeted_username", "retweet_screen_name"),
+)
 DETAILS: dict[str, tuple[str, ...]] = {"lang": LANG, "url": URL, "place": PLACE, "repost_of": REPOST_OF}
-DETAILS |= {"source": ("source",), "precision": ("time_precision",)}
+DETAILS |= {"source": ("source",), "precision": ("time_precision",), "original_author": ORIGINAL_AUTHOR}
 # Only X's API, and the tools that read X, write these.
 OF_X = (
     *("id_str", "tweet_id", "tweet_url", "retweet_count", "retweets_count", "retweeted_status"),

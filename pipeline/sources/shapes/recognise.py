@@ -6,8 +6,8 @@ from itertools import zip_longest
 import msgspec
 
 from tidings.pipeline.errors import BadRecord
+from tidings.pipeline.forgetting.deletions import Deletion, WrittenDeletion
 from tidings.pipeline.records import SCHEMA
-from tidings.pipeline.sources.deletions import Deletion
 from tidings.pipeline.sources.fields import storable
 from tidings.pipeline.sources.options import ReadOptions
 from tidings.pipeline.sources.shapes import bluesky, mastodon, x
@@ -16,6 +16,7 @@ from tidings.pipeline.sources.shapes.drafts import Draft, NotAPost, NoText, Reco
 
 _KEYS_OF_OTHER_SHAPES = frozenset(("schema", "time_us", "referenced_tweets", "__twarc", "account", "record"))
 _LISTS_OF_POSTS = ("tweets", "posts", "statuses", "data", "results", "items", "records", "messages")
+_FIELDS_OF_A_DELETION = ("mark", "id", "author", "source", "deleted_at")
 _WRAPPERS = ("tweet", "post", "data", "_source")
 
 
@@ -105,8 +106,9 @@ def _read_own(record: Record) -> Draft | Deletion:
         )
     if record.get("op") == "delete":
         try:
-            fields = {name: storable(record.get(name)) for name in ("source", "id", "author", "deleted_at")}
-            return msgspec.convert(fields, Deletion)
+            fields = {name: storable(record.get(name)) for name in _FIELDS_OF_A_DELETION}
+            requested = record.get("requested") in (True, "true")
+            return msgspec.convert(fields | {"requested": requested}, WrittenDeletion).checked()
         except msgspec.ValidationError as error:
             raise BadRecord(f"it is not a valid deletion: {error}") from error
     if "text" not in record:
@@ -125,4 +127,5 @@ def _read_own(record: Record) -> Draft | Deletion:
         url=storable(record.get("url")),
         place=storable(record.get("place")),
         repost_of=storable(record.get("repost_of")),
+        original_author=storable(record.get("original_author")),
     )

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from tidings.pipeline.errors import BadRecord
+from tidings.pipeline.forgetting.deletions import Deletion
+from tidings.pipeline.forgetting.marks import reposted_author
 from tidings.pipeline.sources.dates import parse_time
-from tidings.pipeline.sources.deletions import Deletion
 from tidings.pipeline.sources.ids import time_in_id
 from tidings.pipeline.sources.shapes.drafts import Draft, NotAPost, NoText, Record, dig, records_at, string_at
 
@@ -73,6 +74,7 @@ def read_v2_post(post: Record) -> Draft | Deletion | NotAPost:
         lang=string_at(post, "lang"),
         place=string_at(post, "geo", "full_name"),
         repost_of=string_at(original, "id"),
+        original_author=_original_author(post, original) if original else None,
         verbatim=True,
     )
 
@@ -93,6 +95,11 @@ def read_notice(record: Record) -> Deletion | NotAPost | None:
     return None
 
 
+def _original_author(post: Record, original: Record) -> str | None:
+    named = string_at(original, "author", "username") or reposted_author(string_at(post, "text") or "")
+    return named or string_at(original, "author_id")
+
+
 def _whole_text(post: Record) -> str | None:
     return string_at(post, "note_tweet", "text") or string_at(post, "text")
 
@@ -101,5 +108,5 @@ def _deletion(post_id: str | None, when: str | None) -> Deletion:
     if post_id is None:
         raise BadRecord("it is a delete notice that names no post")
     with suppress(BadRecord):
-        return Deletion(source="x", id=post_id, deleted_at=parse_time(when or "").utc)
-    return Deletion(source="x", id=post_id)
+        return Deletion.of_post(post_id, "x", parse_time(when or "").utc)
+    return Deletion.of_post(post_id, "x")

@@ -3,8 +3,8 @@ from exports import DID, jetstream
 from reading import LIMITS
 from servers import DROP, QUICK, STALL, Heard, Reply, fake_jetstream
 
+from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.records import SetAside
-from tidings.pipeline.sources.deletions import Deletion
 from tidings.pipeline.sources.entries import Entry
 from tidings.pipeline.sources.live.bluesky import Bluesky, BlueskyOptions
 from tidings.pipeline.sources.live.source import Gap, Notice, SourceError
@@ -33,7 +33,7 @@ def test_it_reconnects_with_overlap_and_gives_each_post_once():
         source = bluesky(url)
         heard = Heard(source)
     assert heard.texts == ["a", "b", "late", "c", "d"]
-    assert [deletion.identity for deletion in heard.of(Deletion)] == [heard.of(Entry)[0].post.identity]
+    assert [deletion.mark for deletion in heard.of(Deletion)] == [heard.of(Entry)[0].post.identity]
     assert (len(heard.of(SetAside)), len(heard.of(Notice)), heard.of(Gap)) == (2, 5, [])
     assert [query.get("cursor") for query in queries[:2]] == [None, str(at(3 - 5))]
     assert queries[0]["wantedCollections"] == "app.bsky.feed.post"

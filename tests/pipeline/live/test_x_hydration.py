@@ -6,8 +6,8 @@ from reading import LIMITS
 from servers import LOOKUP, QUICK, TOKEN, Heard, Reply
 
 from tidings.pipeline.errors import InputError
+from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.records import SetAside
-from tidings.pipeline.sources.deletions import Deletion
 from tidings.pipeline.sources.live.x_api import XAccess
 from tidings.pipeline.sources.live.x_hydration import HydrationOptions, XHydration
 

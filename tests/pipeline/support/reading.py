@@ -4,8 +4,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.records import Post, SetAside
-from tidings.pipeline.sources.deletions import Deletion
 from tidings.pipeline.sources.entries import Entry
 from tidings.pipeline.sources.files import PostFile
 from tidings.pipeline.sources.limits import Limits
