@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from tidings.model import Detection, Detector
 from tidings.pipeline.errors import DetectorFailure
+from tidings.pipeline.places.gazetteer import Place
+from tidings.pipeline.places.resolve import locate
 from tidings.pipeline.records import Event, Post, event_id
 from tidings.pipeline.registry.revisions import Snapshot
 
@@ -39,9 +41,7 @@ class Inference:
             wanted = current()
         now = datetime.now(UTC)
         return [
-            outcome
-            if isinstance(outcome, Failure)
-            else [self._event(post, one, now, wanted.version) for one in outcome if self._keeps(one, wanted)]
+            outcome if isinstance(outcome, Failure) else self._events(post, outcome, now, wanted)
             for post, outcome in zip(posts, found, strict=True)
         ]
 
@@ -72,7 +72,16 @@ class Inference:
     def _call(self, texts: list[str], floor: float) -> list[list[Detection]]:
         return self._detector.detect(texts, threshold=floor, actual_only=self._actual_only)
 
-    def _event(self, post: Post, detection: Detection, now: datetime, registry_version: int) -> Event:
+    def _events(self, post: Post, found: Sequence[Detection], now: datetime, wanted: Snapshot) -> list[Event]:
+        return [
+            self._event(post, one, locate(post.text, post.place, one), now, wanted.version)
+            for one in found
+            if self._keeps(one, wanted)
+        ]
+
+    def _event(
+        self, post: Post, detection: Detection, where: Place | None, now: datetime, registry_version: int
+    ) -> Event:
         return Event(
             id=event_id(post, detection.type, detection.actual),
             type=detection.type,
@@ -89,6 +98,8 @@ class Inference:
             author=post.author,
             url=post.url,
             place=post.place,
+            country=where.country if where else None,
+            region=where.region if where else None,
             repost_of=post.repost_of,
             original_author=post.original_author,
             detected_at=now,

@@ -51,6 +51,8 @@ EVENT_SCHEMA = pa.schema(
         pa.field("author", pa.string()),
         pa.field("url", pa.string()),
         pa.field("place", pa.string()),
+        pa.field("country", pa.string()),
+        pa.field("region", pa.string()),
         pa.field("repost_of", pa.string()),
         pa.field("original_author", pa.string()),
         _required("detected_at", _TIME),

@@ -18,7 +18,9 @@ class Pattern:
                 f'{text[:80]!r} is not a pattern: write one to three concepts or stars, as in "* DONATE *"'
             )
         self.text = " ".join(words)
-        self._expression = re.compile("".join(r"(?:\S+ )*" if word == "*" else f"{word} " for word in words))
+        # It matches a type with a space after it, in Python and in DuckDB alike.
+        self.expression = "".join(r"(?:\S+ )*" if word == "*" else f"{word} " for word in words)
+        self._compiled = re.compile(self.expression)
 
     def matches(self, event_type: str) -> bool:
-        return self._expression.fullmatch(f"{event_type} ") is not None
+        return self._compiled.fullmatch(f"{event_type} ") is not None

@@ -63,6 +63,8 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     author: str | None
     url: str | None
     place: str | None
+    country: str | None = None
+    region: str | None = None
     repost_of: str | None
     original_author: str | None = None
     detected_at: datetime

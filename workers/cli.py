@@ -10,6 +10,7 @@ from tidings.workers.commands import (
     dead,
     detect,
     evaluate,
+    events,
     infer,
     ingest,
     label,
@@ -39,6 +40,7 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(detect.detect)
 app.command()(read.read)
+app.command()(events.events)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(label.label)

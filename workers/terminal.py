@@ -26,9 +26,13 @@ def excerpt(text: str) -> str:
 
 
 def emit(lines: Iterable[bytes]) -> None:
-    """Write lines to standard output. When its reader has had enough, as `head` does, end quietly."""
+    write_out(b"".join(line + b"\n" for line in lines))
+
+
+def write_out(data: bytes) -> None:
+    """Write to standard output. When its reader has had enough, as `head` does, end quietly."""
     try:
-        sys.stdout.buffer.write(b"".join(line + b"\n" for line in lines))
+        sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         # Python flushes once more at exit, and would complain there.

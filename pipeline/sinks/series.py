@@ -5,6 +5,7 @@ deleted before it is shown. So a reader can miss rows for a moment, but never se
 """
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from tidings.pipeline.sinks.folders import Folder
@@ -27,6 +28,19 @@ class Part(NamedTuple):
 
 def all_series(folder: Folder) -> list[str]:
     return sorted({part.series for part in _parse(folder.listing())})
+
+
+def current_files(names: Iterable[str]) -> list[str]:
+    """The files that a reader needs to see every row once, even in the middle of a merge."""
+    others = [name for name in names if not name.startswith(".")]
+    parts = sorted(_parse(dict.fromkeys(others, 0)), key=lambda part: (part.series, part.first, -part.last))
+    kept: list[Part] = []
+    for part in parts:
+        if not kept or part.series != kept[-1].series or part.last > kept[-1].last:
+            kept.append(part)
+    ours = {part.name for part in parts}
+    copied_in = [name for name in others if name not in ours and name.endswith(".parquet") and name[0] != "_"]
+    return [part.name for part in kept] + copied_in
 
 
 def settle(folder: Folder, series: str) -> list[Part]:

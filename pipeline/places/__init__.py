@@ -1,0 +1,1 @@
+"""Where an event happened, from an offline gazetteer."""

@@ -1,0 +1,1 @@
+"""Questions about stored events, answered by DuckDB."""

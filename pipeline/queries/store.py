@@ -1,0 +1,146 @@
+"""The stored events as one DuckDB table, while writers add, merge and rewrite their files."""
+
+import glob
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple, Protocol, TypeVar
+
+import duckdb
+import pyarrow as pa
+
+from tidings.pipeline.errors import StateError
+from tidings.pipeline.parquet import EVENT_SCHEMA, open_events
+from tidings.pipeline.sinks.series import current_files
+
+Answer = TypeVar("Answer")
+Connection = duckdb.DuckDBPyConnection
+
+_TRIES = 10
+_PAUSE_SECONDS = 0.05
+_OPTIONS = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "enable_external_file_cache": False,  # it could keep the text of a deleted post
+    "memory_limit": "1GB",
+}
+
+
+class Waiting(Protocol):
+    """Events that have been detected, but may not be in a file yet."""
+
+    def table(self) -> pa.Table:
+        """The very same table for as long as they are unchanged."""
+
+
+class _File(NamedTuple):
+    path: str
+    inode: int
+    changed_at: int
+
+
+class EventStore:
+    """Can be shared between threads."""
+
+    def __init__(self, folder: Path, waiting: Waiting | None = None) -> None:
+        self.folder = folder
+        self._waiting = waiting
+        self._none_waiting = EVENT_SCHEMA.empty_table()
+        self._spill = tempfile.TemporaryDirectory(prefix="tidings-")
+        self._database = duckdb.connect(config={**_OPTIONS, "temp_directory": self._spill.name})
+        self._database.execute("SET GLOBAL TimeZone = 'UTC'")
+        self._checked: set[_File] = set()
+        self._lock = threading.Lock()
+        self._seen: tuple[pa.Table, set[_File]] = (self._none_waiting, set())
+        self._version = 0
+
+    def close(self) -> None:
+        self._database.close()
+        self._spill.cleanup()
+
+    def version(self) -> int:
+        """Rises whenever the events may have changed."""
+        with self._lock:
+            waiting, files = self._waiting_now(), self._files()
+            if waiting is not self._seen[0] or files != self._seen[1]:
+                self._seen, self._version = (waiting, files), self._version + 1
+            return self._version
+
+    def ask(self, question: Callable[[Connection], Answer]) -> Answer:
+        with self.asked(question) as answer:
+            return answer
+
+    @contextmanager
+    def asked(self, question: Callable[[Connection], Answer]) -> Iterator[Answer]:
+        """Calls it with a connection that has the view `events`, and again if a file changed meanwhile.
+
+        The connection stays open inside the block, for an answer that reads from a temporary table.
+        """
+        for attempt in range(_TRIES):
+            time.sleep(attempt * _PAUSE_SECONDS)
+            # In this order, an event that moves to a file is seen twice, which can be mended, and not never.
+            waiting, files = self._waiting_now(), self._files()
+            with closing(self._database.cursor()) as connection:
+                try:
+                    self._check(files)
+                    _define_events(connection, files, waiting)
+                    answer = question(connection)
+                except (duckdb.Error, OSError, StateError) as error:
+                    if files <= self._files():
+                        raise StateError(_first_line(self.folder, error)) from error
+                    continue
+                if files <= self._files():
+                    yield answer
+                    return
+        raise StateError(f"the files in {self.folder} keep changing; try again when compaction has ended")
+
+    def _waiting_now(self) -> pa.Table:
+        return self._waiting.table() if self._waiting else self._none_waiting
+
+    def _files(self) -> set[_File]:
+        found = set()
+        for folder, subfolders, names in os.walk(self.folder):
+            subfolders[:] = [name for name in subfolders if name[0] not in "._"]
+            for name in current_files(names):
+                path = f"{folder}/{name}"
+                try:
+                    status = os.lstat(path)
+                except FileNotFoundError:  # merged since the listing, which then lacks its successor
+                    return self._files()
+                found.add(_File(path, status.st_ino, status.st_mtime_ns))
+        return found
+
+    def _check(self, files: set[_File]) -> None:
+        for file in files - self._checked:
+            with open_events(Path(file.path), file.path):
+                pass
+        self._checked = files
+
+
+def _define_events(connection: Connection, files: set[_File], waiting: pa.Table) -> None:
+    connection.register("waiting", waiting)
+    if not files:
+        connection.execute("CREATE TEMP VIEW events AS FROM waiting")
+        return
+    # A view takes no parameters, and DuckDB reads each name as a glob.
+    paths = ", ".join("'" + glob.escape(file.path).replace("'", "''") + "'" for file in sorted(files))
+    stored = f"FROM read_parquet([{paths}], hive_partitioning = false)"
+    if not waiting.num_rows:
+        connection.execute(f"CREATE TEMP VIEW events AS {stored}")
+        return
+    connection.execute(
+        "CREATE TEMP TABLE unstored AS FROM waiting WHERE id NOT IN "
+        f"(SELECT id {stored} WHERE detected_at >= (SELECT min(detected_at) FROM waiting))"
+    )
+    connection.execute(f"CREATE TEMP VIEW events AS {stored} UNION ALL BY NAME FROM unstored")
+
+
+def _first_line(folder: Path, error: Exception) -> str:
+    if isinstance(error, StateError):
+        return str(error)
+    return f"{folder}: cannot be queried: {str(error).partition(chr(10))[0]}"
