@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -128,7 +128,7 @@ class Settings(BaseSettings):
 
 
 def default_values() -> dict[str, Any]:
-    return _read_toml(_DEFAULTS_FILE)
+    return _read_settings(_DEFAULTS_FILE)
 
 
 def load_settings(config: Path | None = None, **flags: Any) -> Settings:
@@ -136,7 +136,7 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     file = config or _settings_file()
     layers: list[tuple[Mapping[str, Any], str]] = [
         (default_values(), "default"),
-        (_read_toml(file) if file else {}, "file"),
+        (_read_settings(file) if file else {}, "file"),
         (EnvSettingsSource(Settings)(), "variable"),
         ({name: value for name, value in flags.items() if value is not None}, "flag"),
     ]
@@ -168,17 +168,25 @@ def _settings_file() -> Path | None:
     return _USUAL_FILE if _USUAL_FILE.is_file() else None
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(path.read_text("utf-8-sig"))
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise SettingsError(f"{path}: {error.strerror}") from error
     except ValueError as error:
         raise SettingsError(f"{path}: not TOML: {error}") from error
-    for name in values:
-        if name not in Settings.model_fields:
-            nearest = difflib.get_close_matches(name, Settings.model_fields, n=3, cutoff=0)
-            raise SettingsError(f"{path}: unknown setting {name!r}; nearest: {', '.join(nearest)}")
+
+
+def refuse_unknown(names: Iterable[str], known: Collection[str], complaint: str) -> None:
+    for name in names:
+        if name not in known:
+            nearest = difflib.get_close_matches(name, known, n=3, cutoff=0)
+            raise SettingsError(f"{complaint} {name!r}; nearest: {', '.join(nearest)}")
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    values = read_toml(path)
+    refuse_unknown(values, Settings.model_fields, f"{path}: unknown setting")
     return values
 
 

@@ -1,16 +1,14 @@
 """Training settings: from a flag, a TIDINGS_TRAIN_* variable, a recipe file or the preset, in that order."""
 
 import dataclasses
-import difflib
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from tidings.config.settings import SettingsError
+from tidings.config.settings import SettingsError, read_toml, refuse_unknown
 
 DEFAULT_ONTOLOGY = Path(__file__).parent / "ontologies" / "covid.toml"
 _PRESETS = Path(__file__).parent / "presets"
@@ -24,30 +22,18 @@ def load_recipe(shape: type[Recipe], file: Path | None, flags: Mapping[str, Any]
     variables = {
         key.removeprefix(_PREFIX).lower(): v for key, v in os.environ.items() if key.startswith(_PREFIX)
     }
-    values = (_read(file) if file else {}) | variables | {k: v for k, v in flags.items() if v is not None}
+    values = (read_toml(file) if file else {}) | variables | {k: v for k, v in flags.items() if v is not None}
     presets = {path.stem: path for path in sorted(_PRESETS.glob("*.toml"))}
     preset = str(values.get("preset", "stream"))
     if preset not in presets:
         raise SettingsError(f"preset must be {' or '.join(presets)}, not {preset!r}")
     known = [field.name for field in dataclasses.fields(shape)]  # type: ignore[arg-type]
-    for name in values:
-        if name not in known:
-            nearest = difflib.get_close_matches(name, known, n=3, cutoff=0)
-            raise SettingsError(f"unknown training setting {name!r}; nearest: {', '.join(nearest)}")
+    refuse_unknown(values, known, "unknown training setting")
     try:
-        return TypeAdapter(shape).validate_python(_read(presets[preset]) | values)
+        return TypeAdapter(shape).validate_python(read_toml(presets[preset]) | values)
     except ValidationError as error:
         problems = (
             f"{p['loc'][0]} is {p['input']!r}: {p['msg'].lower()}" if p["loc"] else str(p["ctx"]["error"])
             for p in error.errors()
         )
         raise SettingsError("; ".join(problems)) from error
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise SettingsError(f"{path}: {error.strerror}") from error
-    except ValueError as error:
-        raise SettingsError(f"{path}: not TOML: {error}") from error
