@@ -97,7 +97,7 @@ class Worker:
         if now - self._reported_at >= _REPORT_SECONDS:
             self._reported_at = now
             _log.info("Working", extra={"fields": {"records": self._records, "lag": lag}})
-        return idle and lag == 0 and member.positioned
+        return idle and lag == 0 and member.positioned and member.has_read_all()
 
     def _join(self) -> Member:
         topic = self._cluster.topics(create=True)[self._stage.source]

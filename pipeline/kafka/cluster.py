@@ -102,6 +102,8 @@ class Cluster:
             "metrics_enabled": False,
             "metadata_max_age_ms": 30_000,
             "fetch_max_wait_ms": 100,
+            # In a session a broker reports only changes, so one dropped reply leaves the lag stale.
+            "enable_incremental_fetch_sessions": False,
             "max_partition_fetch_bytes": 256 * 1024,  # with one fetch in hand, this bounds the memory
         }
         return self._connect(KafkaConsumer, **usual | options)

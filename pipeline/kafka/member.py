@@ -17,6 +17,7 @@ from tidings.config.settings import Settings
 from tidings.pipeline.kafka.cluster import TIMEOUT_MS, Cluster, Topic
 from tidings.pipeline.kafka.messages import Received
 from tidings.pipeline.kafka.publisher import Consumed
+from tidings.pipeline.kafka.reading import offset_ranges
 
 Result = TypeVar("Result")
 Offsets = Mapping[int, int]
@@ -137,7 +138,8 @@ class Member:
     def while_polling(self, work: Callable[[], Result], beat: Callable[[], None]) -> Result:
         """Does slow work in a thread, and stays in the group meanwhile. Check `positioned` afterwards."""
         outcome = self._worker.submit(work)
-        while not wait([outcome], _KEEP_ALIVE_SECONDS).done:
+        # No pause during a join: kafka-python drops an answer that comes between polls, and joins again.
+        while not wait([outcome], _KEEP_ALIVE_SECONDS if self._is_stable() else 0).done:
             self.keep_alive()
             beat()
         return outcome.result()
@@ -167,6 +169,12 @@ class Member:
             # The high-water mark also counts what waits behind an open transaction.
             ends[partition] = max(ends[partition], self._consumer.highwater(partition) or 0)
         return sum(max(ends[partition] - offset, 0) for partition, offset in given.items())
+
+    def has_read_all(self) -> bool:
+        """Surer than `lag`, which cannot see past an open transaction until a fetch has been answered."""
+        partitions = tuple(map(self._partition, self._given))  # the topic may have gained some
+        ranges = offset_ranges(self._cluster, self.topic._replace(partitions=partitions))
+        return all(self._given[one.partition] >= offsets.stop for one, offsets in ranges.items())
 
     def _seek(self, partitions: list[TopicPartition], offsets: Offsets) -> None:
         self._waiting.clear()

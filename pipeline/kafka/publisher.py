@@ -13,6 +13,12 @@ from kafka.structs import ConsumerGroupMetadata
 from tidings.pipeline.kafka.cluster import Cluster
 from tidings.pipeline.kafka.messages import Message
 
+_NO_COMMIT = "a transaction took over {:g} s"
+_NO_COORDINATOR = (
+    "it did not start transactions within {:g} s. A cluster of under three brokers never does, unless "
+    "transaction.state.log.replication.factor and transaction.state.log.min.isr are lowered"
+)
+
 
 class Consumed(NamedTuple):
     """The input that a transaction uses up. The broker refuses it if `group` is of an earlier generation."""
@@ -35,20 +41,20 @@ class Publisher:
             self._producer = self._cluster.producer(
                 transactional_id=self._transactional_id,
                 transaction_timeout_ms=round(self._timeout * 1000),
-                max_block_ms=round(self._timeout * 1000),
+                max_block_ms=round(self._timeout * 2000),  # so that `_guarded` gives up first, and says why
                 compression_type="zstd",
                 batch_size=128 * 1024,
                 linger_ms=50,  # a commit sends at once, so this adds no delay
                 retry_backoff_ms=20,  # a broker often asks a transaction to wait for the one before
             )
-            self._guarded(self._producer.init_transactions)
+            self._guarded(self._producer.init_transactions, _NO_COORDINATOR)
         return self._producer
 
     def publish(self, messages: Sequence[Message], consumed: Consumed | None = None) -> None:
         """After an error the outcome is unknown: `connect`, then read back what was committed."""
         producer = self.connect()
         if messages or consumed:
-            self._guarded(lambda: self._transact(producer, messages, consumed))
+            self._guarded(lambda: self._transact(producer, messages, consumed), _NO_COMMIT)
 
     def close(self) -> None:
         producer, self._producer = self._producer, None
@@ -78,7 +84,7 @@ class Publisher:
                 raise future.exception
         producer.commit_transaction()
 
-    def _guarded(self, action: Callable[[], None]) -> None:
+    def _guarded(self, action: Callable[[], None], if_late: str) -> None:
         """kafka-python's transactional calls have no timeout, so they wait in a thread that can be left."""
         outcome: Future[None] = Future()
 
@@ -95,7 +101,7 @@ class Publisher:
                 try:
                     outcome.result(self._timeout)
                 except TimeoutError:
-                    raise errors.KafkaTimeoutError(f"a transaction took over {self._timeout:g} s") from None
+                    raise errors.KafkaTimeoutError(if_late.format(self._timeout)) from None
         except BaseException:
             self.close()
             raise

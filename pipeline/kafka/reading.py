@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 
-from kafka import TopicPartition
+from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.admin import OffsetSpec
 
 from tidings.pipeline.errors import Unavailable
@@ -30,8 +30,13 @@ def group_offsets(cluster: Cluster, group: str) -> dict[TopicPartition, int]:
 
 
 def group_members(cluster: Cluster, group: str) -> int:
-    (described,) = cluster.ask(lambda admin: admin.describe_groups([cluster.name(group)])).values()
-    return len(described["members"])
+    def count(admin: KafkaAdminClient) -> int:
+        (described,) = admin.describe_groups([cluster.name(group)]).values()
+        if "Coordinator" in (described["error"] or ""):  # it lists no members while it loads or moves
+            raise errors.CoordinatorNotAvailableError(described["error"])
+        return len(described["members"])
+
+    return cluster.ask(count)
 
 
 def read_ranges(cluster: Cluster, ranges: Mapping[TopicPartition, range]) -> Iterator[Received]:

@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import signal
+import threading
 import time
 from contextlib import closing
 
@@ -15,7 +16,9 @@ from kafka.coordinator.consumer import ConsumerCoordinator
 from samples import events, posts, write_jsonl
 from services import wait_for
 
+from tidings.pipeline.errors import Unavailable
 from tidings.pipeline.kafka.member import Member
+from tidings.pipeline.kafka.publisher import Publisher
 from tidings.pipeline.records import to_json
 
 PRODUCER = "kafka:KafkaProducer"
@@ -80,6 +83,30 @@ def test_workers_come_and_go_and_drain_on_sigterm(cli, deployment, worker):
     assert cli(*commands[2], "--until-idle", "0").code == 0
     for found in (deployment.topic("events"), deployment.in_redis(), deployment.in_parquet()):
         assert comparable(found) == expected
+
+
+def test_a_worker_has_not_caught_up_while_records_wait_behind_an_open_transaction(deployment):
+    cluster = deployment.cluster
+    topic = cluster.topics(create=True)["posts"]
+    with (
+        closing(cluster.producer(transactional_id=cluster.name("slow"))) as slow,
+        closing(Member(cluster, topic, "group", deployment.settings())) as member,
+    ):
+        slow.init_transactions()
+        slow.begin_transaction()
+        slow.send(topic.name, b"{}", b"key").get(60)
+        wait_for(lambda: member.resume(member.committed) or member.positioned)
+        assert not member.has_read_all()
+        slow.commit_transaction()
+        wait_for(lambda: member.next_batch(lambda _: 1, 10, 0) and member.has_read_all())
+
+
+def test_a_cluster_that_never_starts_transactions_is_told_what_to_set(deployment, monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr("kafka.KafkaProducer.init_transactions", lambda _: released.wait())
+    with pytest.raises(Unavailable, match=r"transaction\.state\.log\.replication\.factor"):
+        Publisher(deployment.cluster, "test", None, timeout_seconds=0.1).connect()
+    released.set()
 
 
 def test_offsets_are_committed_for_the_generation_that_read_them(deployment):

@@ -61,7 +61,8 @@ class Deployment:
         name = self.cluster.name(group)
         with closing(self.cluster.admin()) as admin:
             members = admin.describe_groups([name])[name]["members"]
-            admin.remove_group_members(name, [MemberToRemove(member_id=one["member_id"]) for one in members])
+            leaving = [MemberToRemove(one["member_id"], one["group_instance_id"]) for one in members]
+            admin.remove_group_members(name, leaving)
 
     def counted_posts(self) -> int:
         return sum(count["posts"] for record in self.topic("counts") for count in record["counts"])
