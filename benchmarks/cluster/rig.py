@@ -15,6 +15,7 @@ from pathlib import Path
 from prometheus_client.parser import text_string_to_metric_families
 
 from tidings.pipeline import Post, read_posts
+from tidings.pipeline.records import to_json
 
 SUPPORT = Path(__file__).parents[2] / "tests" / "pipeline" / "support"
 sys.path.insert(0, str(SUPPORT))
@@ -57,7 +58,7 @@ def first_posts(file: Path, count: int) -> list[Post]:
 
 
 def report(passed: bool, **figures: object) -> None:
-    print(json.dumps({"passed": passed, **figures}, indent=2))
+    print(json.dumps({"passed": passed, **figures, "load_average": round(os.getloadavg()[0], 1)}, indent=2))
     raise SystemExit(0 if passed else 1)
 
 
@@ -122,6 +123,11 @@ class Rig:
         """What `tidings detect` prints, each id once."""
         events = map(json.loads, self.run("detect", file).stdout.splitlines())
         return comparable({event["id"]: event for event in reversed(list(events))}.values())
+
+    def real_posts(self, source: Path, count: int) -> str:
+        path = self.folder / "posts.jsonl"
+        path.write_bytes(b"".join(to_json(post) + b"\n" for post in first_posts(source, count)))
+        return str(path)
 
     def invented_posts(self, count: int) -> str:
         """A file for the keyword model, with one event a post on average."""
