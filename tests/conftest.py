@@ -18,6 +18,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """For parallel runs. Tests that share costly fixtures stay in one process, and slow ones start first."""
+    for item in items:
+        if "toy" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("toy"))
+        elif not {"spawn", "deployment"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    items.sort(key=lambda item: ("toy" not in item.fixturenames, "spawn" not in item.fixturenames))
+
+
 class Result(NamedTuple):
     code: int
     out: str
