@@ -22,7 +22,7 @@ Connection = duckdb.DuckDBPyConnection
 
 _TRIES = 10
 _PAUSE_SECONDS = 0.05
-_OPTIONS = {
+OPTIONS = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
@@ -52,7 +52,7 @@ class EventStore:
         self._waiting = waiting
         self._none_waiting = EVENT_SCHEMA.empty_table()
         self._spill = tempfile.TemporaryDirectory(prefix="tidings-")
-        self._database = duckdb.connect(config={**_OPTIONS, "temp_directory": self._spill.name})
+        self._database = duckdb.connect(config={**OPTIONS, "temp_directory": self._spill.name})
         self._database.execute("SET GLOBAL TimeZone = 'UTC'")
         self._checked: set[_File] = set()
         self._lock = threading.Lock()
