@@ -13,15 +13,21 @@ WORKERS = {
 }
 
 
-def restart_broker(rig: Rig, replay: Worker, outage_seconds: float) -> None:
+def restart_broker(rig: Rig, replay: Worker, infers: list[Worker], outage_seconds: float) -> None:
     """Between transactions, since the stand-in, unlike Kafka, forgets those that are open as it stops."""
-    replay.process.terminate()
-    replay.process.wait()
+    replay.stop()
     wait_for(lambda: rig.deployment.lag("infer", "posts") == 0, every=0.5)
     rig.broker.stop()
     time.sleep(outage_seconds)
     rig.broker.start()
+    done = [worker.metric("records_total") for worker in infers]
     replay.start()
+    for worker, before in zip(infers, done, strict=True):
+        worker.wait_for_records(more_than=before)
+        # It has outlived the outage. But the stand-in has forgotten its transactional id, and would never
+        # abort a transaction that a kill left open under it.
+        worker.stop()
+        worker.start()
 
 
 def differences(found: list[dict], expected: list[dict]) -> dict[str, int]:
@@ -36,7 +42,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--kills", type=int, default=13, help="of each of the four kinds of worker")
     parser.add_argument("--posts", type=int, default=40_000)
-    parser.add_argument("--rate", default="60")
+    parser.add_argument("--rate", default="30")
     options = parser.parse_args()
     chance = random.Random(options.seed)
     with open_rig(options) as rig:
@@ -52,9 +58,7 @@ def main() -> None:
         for fault in faults:
             if fault in kinds:
                 victim = chance.choice(kinds[fault])
-                wait_for(
-                    lambda victim=victim: victim.metric("records_total"), victim.process
-                )  # it is at work
+                victim.wait_for_records()
                 time.sleep(chance.uniform(0, 1))
                 victim.kill()
                 victim.start()
@@ -65,10 +69,9 @@ def main() -> None:
                 rig.redis.cut_power(lost_bytes=chance.randrange(200_000))
                 rig.redis.start()
             else:
-                restart_broker(rig, replay, outage_seconds=chance.uniform(0, 8))
+                restart_broker(rig, replay, kinds["infer"], outage_seconds=chance.uniform(0, 8))
         replay.wait_until_ready()
-        replay.process.terminate()
-        replay.process.wait()
+        replay.stop()
         sent_during_faults = len(deployment.topic("posts"))
         rig.run("ingest", "replay", file)
         for group, topic in (("infer", "posts"), ("sink-redis", "events"), ("sink-parquet", "events")):

@@ -5,7 +5,7 @@ import statistics
 import time
 
 import psutil
-from rig import arguments, open_rig, report, wait_for
+from rig import arguments, open_rig, report
 
 INFERENCE_RATE = 500
 MOST_GROWTH = 1.1
@@ -31,7 +31,7 @@ def measure(options, scenario: str) -> dict:
             workers["sink parquet"].process.send_signal(signal.SIGSTOP)
             rig.redis.stop()  # so the other sink runs, but can deliver nothing
         workers["replay"] = replay = rig.start("replay", "ingest", "replay", file, "--rate", str(rate))
-        wait_for(lambda: replay.metric("records_total"), replay.process)
+        replay.wait_for_records()
         pids = {name: worker.process.pid for name, worker in workers.items()}
         if overloaded:
             pids["redis-server"] = rig.redis.client.info()["process_id"]

@@ -21,7 +21,7 @@ def main() -> None:
         rig.run("ingest", "replay", str(file))
         workers = [rig.start(f"infer-{n}", "infer", KEYWORD_POSTS_PER_SECOND="100") for n in (1, 2)]
         for worker in workers:
-            wait_for(lambda worker=worker: worker.metric("records_total"), worker.process)
+            worker.wait_for_records()
         first_events = []
         for _ in range(options.rounds):
             time.sleep(1 + chance.random())

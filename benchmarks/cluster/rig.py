@@ -38,6 +38,7 @@ __all__ = [
 
 _REAL = [sys.executable, "-c", "from tidings.workers.cli import main; main()"]
 _KEYWORDS = [sys.executable, str(SUPPORT / "keyword_cli.py")]
+_ASK_SECONDS = 0.2
 _HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -73,6 +74,10 @@ class Worker:
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(self._command, env=self._variables, stdout=log, stderr=log)
 
+    def stop(self) -> None:
+        self.process.terminate()
+        self.process.wait()
+
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
@@ -89,7 +94,10 @@ class Worker:
         )
 
     def wait_until_ready(self) -> None:
-        wait_for(lambda: self.metric("ready"), self.process)
+        wait_for(lambda: self.metric("ready"), self.process, every=_ASK_SECONDS)
+
+    def wait_for_records(self, more_than: float = 0) -> None:
+        wait_for(lambda: self.metric("records_total") > more_than, self.process, every=_ASK_SECONDS)
 
 
 class Rig:

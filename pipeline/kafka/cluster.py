@@ -85,7 +85,9 @@ class Cluster:
         except _REFUSALS as error:
             raise ServiceError(f"Kafka at {self.address} refused: {error}") from error
         except errors.KafkaError as error:
-            raise KafkaUnavailable(f"Kafka at {self.address} is not available: {error}") from error
+            is_bare_timeout = isinstance(error, errors.KafkaTimeoutError) and not any(error.args)
+            cause = "it did not answer in time" if is_bare_timeout else error
+            raise KafkaUnavailable(f"Kafka at {self.address} is not available: {cause}") from error
 
     def admin(self) -> KafkaAdminClient:
         return self._connect(KafkaAdminClient, request_timeout_ms=2 * TIMEOUT_MS)
