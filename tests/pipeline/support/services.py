@@ -72,7 +72,7 @@ class Server:
 
     def start(self) -> None:
         with (self.folder / "log").open("ab") as log:
-            self._process = subprocess.Popen(self.command(), stdout=log, stderr=log, start_new_session=True)
+            self._process = subprocess.Popen(self.command(), stdout=log, stderr=log, process_group=0)
         wait_for(self.is_ready, self._process)
 
     def stop(self, number: int = signal.SIGTERM) -> None:
