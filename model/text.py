@@ -9,11 +9,17 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 _UNREAD = re.compile(r"https?://\S+|pic\.twitter\.com/\S+|[\ud800-\udfff]")
+_RUN_OF_HANDLES = re.compile(r"(@\w{1,30} {1,3}@\w{1,30} {1,3})((?:@\w{1,30} {1,3})+)(?=@\w)")
 
 
 def blank_links(text: str) -> str:
     """Replace links, and lone surrogates (which no tokenizer accepts), with as many spaces."""
     return _UNREAD.sub(lambda match: " " * len(match[0]), text)
+
+
+def _readable(text: str) -> str:
+    """A reply can list fifty handles. Only the first two and the last are likely to take part in an event."""
+    return _RUN_OF_HANDLES.sub(lambda run: run[1] + " " * len(run[2]), blank_links(text))
 
 
 class Splitter:
@@ -31,7 +37,7 @@ class Splitter:
         return sorted(set(self.tokenizer.encode("").ids))
 
     def first_window(self, text: str) -> Encoding:
-        return self.tokenizer.encode(blank_links(text))
+        return self.tokenizer.encode(_readable(text))
 
     def lengths(self, texts: Sequence[str]) -> list[int]:
         """The pieces in each text's first window."""
@@ -39,13 +45,13 @@ class Splitter:
         return [
             len(w)
             for chunk in chunks
-            for w in self.tokenizer.encode_batch_fast(list(map(blank_links, chunk)))
+            for w in self.tokenizer.encode_batch_fast(list(map(_readable, chunk)))
         ]
 
     def windows(self, texts: Sequence[str], *, parallel: bool = False) -> tuple[list[Encoding], list[int]]:
         """Every window of every text, and for each the index of its text."""
         if parallel:
-            firsts = self.tokenizer.encode_batch([blank_links(text) for text in texts])
+            firsts = self.tokenizer.encode_batch([_readable(text) for text in texts])
         else:
             firsts = [self.first_window(text) for text in texts]
         windows, owners = [], []

@@ -32,7 +32,7 @@ from tidings.model.training.stream_targets import TargetBuilder
 
 _PROGRESS = "progress.safetensors"
 _PARSES = "parses.jsonl"
-_POSTS_TO_NARROW_ON = 100
+_POSTS_TO_NARROW_ON = 1000
 _FREE_TO_CHANGE = ("loaders", "save_seconds")  # between a run and its resumption
 
 
@@ -62,10 +62,12 @@ def train(inputs: Inputs, recipe: Recipe, folder: Path, device: str, reporter: R
     )
     torch.manual_seed(recipe.seed)
     splitter, network = (
-        _continued(checkpoint, inputs.start_from, recipe)
-        if inputs.start_from
-        else _new(checkpoint, recipe, corpus)
+        _continued(checkpoint, inputs.start_from, recipe) if inputs.start_from else _new(checkpoint, recipe)
     )
+    if recipe.encoder_feed_forward:
+        sample = corpus.labelled[:: max(1, len(corpus.labelled) // _POSTS_TO_NARROW_ON)]
+        windows = [splitter.first_window(post.text).ids for post in sample]
+        narrow_feed_forward(network.encoder, recipe.encoder_feed_forward, windows)
     for module in network.encoder.modules():
         if isinstance(module, torch.nn.Dropout) and recipe.encoder_dropout is not None:
             module.p = recipe.encoder_dropout
@@ -98,7 +100,7 @@ def train(inputs: Inputs, recipe: Recipe, folder: Path, device: str, reporter: R
     return checkpoint
 
 
-def _new(checkpoint: Checkpoint, recipe: Recipe, corpus: Corpus) -> tuple[Splitter, Network]:
+def _new(checkpoint: Checkpoint, recipe: Recipe) -> tuple[Splitter, Network]:
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     depth: dict[str, Any] = {"num_hidden_layers": recipe.encoder_layers} if recipe.encoder_layers else {}
@@ -108,10 +110,6 @@ def _new(checkpoint: Checkpoint, recipe: Recipe, corpus: Corpus) -> tuple[Splitt
     except (OSError, ValueError) as error:
         raise ModelError(f"cannot load the encoder {recipe.encoder}: {str(error).splitlines()[0]}") from error
     splitter = Splitter(Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()), recipe.max_pieces)
-    if recipe.encoder_feed_forward:
-        sample = corpus.labelled[:: max(1, len(corpus.labelled) // _POSTS_TO_NARROW_ON)]
-        windows = [splitter.first_window(post.text).ids for post in sample]
-        narrow_feed_forward(encoder, recipe.encoder_feed_forward, windows)
     return splitter, build_network(checkpoint, encoder, splitter.marker_ids, recipe.backend)
 
 
