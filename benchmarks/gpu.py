@@ -38,7 +38,7 @@ def main() -> None:
     def sample(count: int) -> list[str]:
         return every[:: max(1, len(every) // count)][:count]
 
-    on_gpu = Detector(arguments.model, device="cuda")
+    on_gpu = Detector(arguments.model, device="cuda", cache=False)
     report: dict[str, object] = {"gpu": torch.cuda.get_device_name(), "model": on_gpu.checkpoint.name}
     for call_size in (256, 2048, 16_384):
         # The first pass also captures the graphs.

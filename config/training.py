@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from tidings.config.settings import SettingsError, read_toml, refuse_unknown
 
 DEFAULT_ONTOLOGY = Path(__file__).parent / "ontologies" / "covid.toml"
+READER_RECIPE = Path(__file__).parent / "reader.toml"
 _PRESETS = Path(__file__).parent / "presets"
 _PREFIX = "TIDINGS_TRAIN_"
 

@@ -2,10 +2,13 @@
 
 import json
 import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from tidings.model.concepts import TaughtConcept, extend
 from tidings.model.errors import ModelError
 from tidings.model.ontology import Ontology
 
@@ -19,6 +22,9 @@ WEIGHTS = "weights.safetensors"
 GRAPH = "model.onnx"
 INT8_GRAPH = "model.int8.onnx"
 FIRST_STAGE_GRAPH = "first-stage.onnx"
+READER_MANIFEST = "reader.json"
+READER_WEIGHTS = "reader.safetensors"
+READER_GRAPH = "reader.onnx"
 SCALE = ".scale"  # beside an int8 matrix in WEIGHTS: the factor for each of its rows
 
 _NEAR_CERTAIN = 1 - 1e-4
@@ -52,6 +58,20 @@ class Calibration:
 
 
 @dataclass(frozen=True)
+class ReaderManifest:
+    """Describes the concept reader, which a checkpoint needs in order to be taught concepts."""
+
+    encoder: dict[str, Any]
+    width: int
+    predicate_weights: Sequence[float]  # for `runtimes.reading.LIKENESSES`
+    argument_weights: Sequence[float]
+    training: dict[str, Any]
+
+    def write(self, folder: Path) -> None:
+        _write_manifest(folder / READER_MANIFEST, asdict(self))
+
+
+@dataclass(frozen=True)
 class Checkpoint:
     """What a model folder says about itself. Opening one loads no weights."""
 
@@ -72,11 +92,7 @@ class Checkpoint:
     def open(cls, folder: str | Path | None = None) -> Self:
         """Open a checkpoint folder, or the shipped model."""
         folder = SHIPPED if folder is None else Path(folder)
-        path = _existing(folder, MANIFEST)
-        try:
-            manifest = json.loads(path.read_text("utf-8"))
-            if manifest["format"] != FORMAT:
-                raise ModelError(f"format is {manifest['format']!r}, but this version reads format {FORMAT}")
+        with _reading_manifest(_existing(folder, MANIFEST)) as manifest:
             return cls(
                 folder=folder,
                 name=manifest["name"],
@@ -87,17 +103,28 @@ class Checkpoint:
                 calibration=Calibration(**manifest["calibration"]),
                 training=manifest["training"],
             )
-        except KeyError as error:
-            raise ModelError(f"{path}: the key {error} is missing") from error
-        except (OSError, TypeError, ValueError) as error:
-            raise ModelError(f"{path}: {error}") from error
+
+    @property
+    def can_be_taught(self) -> bool:
+        return (self.folder / READER_MANIFEST).is_file()
+
+    def ontology_with(self, concepts: Sequence[TaughtConcept]) -> Ontology:
+        """Its ontology, joined by taught concepts. Raises ModelError if they do not fit."""
+        if concepts:
+            self.reader()
+        return extend(self.ontology, concepts)
+
+    def reader(self) -> ReaderManifest:
+        if not self.can_be_taught:
+            raise ModelError(f"{self.folder} cannot be taught concepts yet: run `tidings train-reader` on it")
+        with _reading_manifest(self.folder / READER_MANIFEST) as manifest:
+            return ReaderManifest(**manifest)
 
     def file(self, name: str) -> Path:
         return _existing(self.folder, name)
 
     def write_manifest(self) -> None:
         manifest = {
-            "format": FORMAT,
             "name": self.name,
             "architecture": asdict(self.architecture),
             "calibration": asdict(self.calibration),
@@ -106,9 +133,26 @@ class Checkpoint:
             "seen_types": self.seen_types,
             "held_out_types": self.held_out_types,
         }
-        partial = self.folder / f".{MANIFEST}"
-        partial.write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
-        partial.replace(self.folder / MANIFEST)
+        _write_manifest(self.folder / MANIFEST, manifest)
+
+
+@contextmanager
+def _reading_manifest(path: Path) -> Iterator[dict[str, Any]]:
+    try:
+        manifest = dict(json.loads(path.read_text("utf-8")))
+        if (found := manifest.pop("format")) != FORMAT:
+            raise ModelError(f"format is {found!r}, but this version reads format {FORMAT}")
+        yield manifest
+    except KeyError as error:
+        raise ModelError(f"{path}: the key {error} is missing") from error
+    except (OSError, TypeError, ValueError) as error:
+        raise ModelError(f"{path}: {error}") from error
+
+
+def _write_manifest(path: Path, manifest: dict[str, Any]) -> None:
+    partial = path.with_name(f".{path.name}")
+    partial.write_text(json.dumps({"format": FORMAT} | manifest, indent=1) + "\n", "utf-8")
+    partial.replace(path)
 
 
 def logit(probability: float) -> float:

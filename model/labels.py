@@ -55,8 +55,8 @@ class LabelledPost:
         return json.dumps({"format": FORMAT, "id": self.id, "text": self.text, "events": events})
 
 
-def read_labelled(path: Path, ontology: Ontology) -> list[LabelledPost]:
-    """A bad line stops the reading: figures from part of a file would mislead."""
+def read_labelled(path: Path, ontology: Ontology | None) -> list[LabelledPost]:
+    """With no ontology, any concept will do. A bad line stops it, since part of a file would mislead."""
     return list(
         _read(path, lambda record: _post(record, [_event(e, record, ontology) for e in _events(record)]))
     )
@@ -119,7 +119,7 @@ def _events(record: dict[str, Any]) -> list[dict[str, Any]]:
     return [_typed(event, dict, "an event") for event in _typed(record["events"], list, "events")]
 
 
-def _event(entry: dict[str, Any], record: dict[str, Any], ontology: Ontology) -> LabelledEvent:
+def _event(entry: dict[str, Any], record: dict[str, Any], ontology: Ontology | None) -> LabelledEvent:
     text = _typed(record["text"], str, "text")
     subject, object_ = (
         _span(entry[role], text) if entry.get(role) else None for role in ("subject", "object")
@@ -130,8 +130,8 @@ def _event(entry: dict[str, Any], record: dict[str, Any], ontology: Ontology) ->
     actual = _typed(entry["actual"], bool, "actual")
     event = LabelledEvent(subject, _span(entry["predicate"], text), object_, actual, weight)
     name = event.type
-    parsed = ontology.types.get(name) or ontology.parse_type(name)
-    if parsed != tuple(span.concept if span else None for span in event.spans):
+    concepts = tuple(span.concept if span else None for span in event.spans)
+    if ontology and concepts != (ontology.types.get(name) or ontology.parse_type(name)):
         raise ModelError(f"the concepts of {name!r} are in the wrong roles, or not in capitals")
     if entry.get("type", name) != name:
         raise ModelError(f"type is {entry['type']!r}, but its spans spell {name!r}")

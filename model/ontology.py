@@ -13,7 +13,7 @@ from tidings.model.errors import ModelError
 
 FORMAT = 1
 ROLES = ("subject", "object")
-_CONCEPT_NAME = re.compile(r"[A-Z][A-Z0-9_]*")
+_CONCEPT_NAME = re.compile(r"[A-Z][A-Z0-9_]{0,39}")
 
 
 class EventType(NamedTuple):
@@ -68,8 +68,7 @@ class Ontology:
         concepts: dict[str, Concept] = {}
         for kind, table in (("predicate", meanings), ("actor", actors), ("thing", things)):
             for name, meaning in table.items():
-                if not _CONCEPT_NAME.fullmatch(name):
-                    raise ModelError(f"concept {name!r} must be capital letters, digits and underscores")
+                check_concept_name(name)
                 if name in concepts:
                     raise ModelError(f"concept {name} is defined twice")
                 concepts[name] = Concept(name, kind, str(meaning))
@@ -130,6 +129,11 @@ class Ontology:
         for role in ROLES:
             _check_filler(predicate, role, getattr(event_type, role), getattr(self.frames[predicate], role))
         return event_type
+
+
+def check_concept_name(name: str) -> None:
+    if not _CONCEPT_NAME.fullmatch(name):
+        raise ModelError(f"concept {name!r} must be capital letters, digits and underscores, 40 at most")
 
 
 def nearest(word: str, names: Iterable[str]) -> str:

@@ -43,9 +43,7 @@ class Splitter:
         """The pieces in each text's first window."""
         chunks = (texts[start : start + 4096] for start in range(0, len(texts), 4096))
         return [
-            len(w)
-            for chunk in chunks
-            for w in self.tokenizer.encode_batch_fast(list(map(_readable, chunk)))
+            len(w) for chunk in chunks for w in self.tokenizer.encode_batch_fast(list(map(_readable, chunk)))
         ]
 
     def windows(self, texts: Sequence[str], *, parallel: bool = False) -> tuple[list[Encoding], list[int]]:
@@ -60,6 +58,14 @@ class Splitter:
                 windows.append(window)
                 owners.append(owner)
         return windows, owners
+
+
+def pieces_within(window: Encoding, start: int, end: int) -> range:
+    """The places of the pieces that overlap these characters."""
+    places = [
+        place for place, (first, last) in enumerate(window.offsets) if max(first, start) < min(last, end)
+    ]
+    return range(places[0], places[-1] + 1) if places else range(0)
 
 
 def pad(

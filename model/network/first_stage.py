@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_WIDTH = 128
+WIDTH = 128
 _DILATIONS = (1, 2, 4)
 
 
@@ -14,20 +14,25 @@ class FirstStage(nn.Module):
     def __init__(self, embedding_width: int) -> None:
         super().__init__()
         self.project = nn.Sequential(
-            nn.LayerNorm(embedding_width), nn.Dropout(0.1), nn.Linear(embedding_width, _WIDTH)
+            nn.LayerNorm(embedding_width), nn.Dropout(0.1), nn.Linear(embedding_width, WIDTH)
         )
-        self.layers = nn.ModuleList(nn.Conv1d(_WIDTH, _WIDTH, 3, padding=d, dilation=d) for d in _DILATIONS)
-        self.decide = nn.Sequential(
-            nn.Dropout(0.1), nn.Linear(_WIDTH, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, 1)
-        )
+        self.layers = nn.ModuleList(nn.Conv1d(WIDTH, WIDTH, 3, padding=d, dilation=d) for d in _DILATIONS)
+        self.decide = nn.Sequential(nn.Dropout(0.1), nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 1))
 
     def forward(self, embeddings: Tensor, present: Tensor | None) -> Tensor:
         """One logit for each window. Padding is kept at zero, so it changes nothing."""
+        return self.judge(self.read(embeddings, present))
+
+    def read(self, embeddings: Tensor, present: Tensor | None) -> Tensor:
+        """States of shape (posts, WIDTH, pieces)."""
         states = self.project(embeddings.detach()).transpose(1, 2)
         for layer in self.layers:
             states = _masked(states, present)
             states = states + functional.relu(layer(states))
-        logits: Tensor = self.decide(_masked(functional.relu(states), present).amax(-1))
+        return _masked(functional.relu(states), present)
+
+    def judge(self, states: Tensor) -> Tensor:
+        logits: Tensor = self.decide(states.amax(-1))
         return logits[:, 0].float()
 
 

@@ -86,4 +86,8 @@ def merge(
         if score >= threshold:
             spans = best[event_type, actual][1].spans(text)
             detections.append(Detection(event_type.name, score, actual, *spans))
+    return in_reading_order(detections)
+
+
+def in_reading_order(detections: Iterable[Detection]) -> list[Detection]:
     return sorted(detections, key=lambda found: (found.predicate.start, found.type, not found.actual))

@@ -19,7 +19,7 @@ _ROWS = (256, 64, 8, 1)
 class GpuEngine:
     """On a CPU, as in the tests, it batches in the same way, without graphs or half precision."""
 
-    parallel = True
+    batches = True
 
     def __init__(
         self, network: StreamNetwork, unseen_bias: float, cutoff: float | None, max_pieces: int

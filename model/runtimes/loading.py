@@ -13,14 +13,17 @@ from tidings.model.checkpoint import TOKENIZER, Checkpoint
 from tidings.model.detection import Detection
 from tidings.model.errors import ModelError, needs_extra
 from tidings.model.parsing import load_parser
-from tidings.model.runtimes.onnx_engine import OnnxEngine
+from tidings.model.runtimes.onnx_engine import OnnxEngine, OnnxReader
 from tidings.model.runtimes.stream import StreamRuntime
+from tidings.model.runtimes.taught import TaughtRuntime
 from tidings.model.text import Splitter
 
 if TYPE_CHECKING:
     from tidings.model.network.storage import Network
 
 DEVICES = ("auto", "cpu", "cuda")
+_WINDOWS_REMEMBERED = 20_000
+_CHUNKS_AHEAD_OF_A_GPU = 3
 
 
 class Runtime(Protocol):
@@ -30,18 +33,19 @@ class Runtime(Protocol):
 
 
 def load_runtime(
-    checkpoint: Checkpoint, device: str, threads: int | None, *, first_stage: bool, int8: bool
+    checkpoint: Checkpoint, device: str, threads: int | None, *, first_stage: bool, int8: bool, cache: bool
 ) -> Runtime:
     if device not in DEVICES:
         raise ModelError(f"device must be one of {', '.join(DEVICES)}, not {device!r}")
     if threads is not None and threads < 1:
         raise ModelError(f"threads must be 1 or more, not {threads}")
     splitter = load_splitter(checkpoint)
-    on_gpu = device == "cuda" or (device == "auto" and _gpu_is_usable())
+    on_gpu = _wants_gpu(device)
     cutoff = checkpoint.calibration.first_stage_cutoff if first_stage else None
+    remember = _WINDOWS_REMEMBERED if cache else 0
     if checkpoint.architecture.preset == "stream" and not on_gpu:
-        engine = OnnxEngine(checkpoint, threads or _usable_cores(), cutoff, int8=int8)
-        return StreamRuntime(checkpoint, splitter, engine)
+        engine = OnnxEngine(checkpoint, cutoff, int8=int8)
+        return StreamRuntime(checkpoint, splitter, engine, threads or _usable_cores(), remember)
     with needs_extra("gpu", "a GPU" if on_gpu else "a thesis model"):
         import torch
 
@@ -56,7 +60,24 @@ def load_runtime(
     if isinstance(network, ThesisNetwork):
         return torch_runtime(checkpoint, splitter, network)
     bias, max_pieces = checkpoint.calibration.unseen_bias, checkpoint.architecture.max_pieces
-    return StreamRuntime(checkpoint, splitter, GpuEngine(network, bias, cutoff, max_pieces))
+    on_device = GpuEngine(network, bias, cutoff, max_pieces)
+    return StreamRuntime(checkpoint, splitter, on_device, _CHUNKS_AHEAD_OF_A_GPU, remember)
+
+
+def load_taught_runtime(
+    checkpoint: Checkpoint, trained: Runtime, device: str, threads: int | None
+) -> TaughtRuntime:
+    assert isinstance(trained, StreamRuntime)  # no other kind has a reader
+    splitter = load_splitter(checkpoint)
+    if not _wants_gpu(device):
+        return TaughtRuntime(
+            checkpoint, splitter, OnnxReader(checkpoint, threads or _usable_cores()), trained
+        )
+    from tidings.model.network.storage import load_reader
+    from tidings.model.runtimes.torch_engine import TorchReader, choose_device
+
+    reader = load_reader(checkpoint, splitter.marker_ids).to(choose_device(device))
+    return TaughtRuntime(checkpoint, splitter, TorchReader(reader), trained)
 
 
 def torch_runtime(checkpoint: Checkpoint, splitter: Splitter, network: "Network") -> Runtime:
@@ -76,6 +97,10 @@ def load_splitter(checkpoint: Checkpoint) -> Splitter:
     except Exception as error:  # tokenizers raises the base class
         raise ModelError(f"{path} is damaged: {error}") from error
     return Splitter(tokenizer, checkpoint.architecture.max_pieces)
+
+
+def _wants_gpu(device: str) -> bool:
+    return device == "cuda" or (device == "auto" and _gpu_is_usable())
 
 
 def _gpu_is_usable() -> bool:

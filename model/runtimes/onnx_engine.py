@@ -2,55 +2,74 @@
 
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tidings.model.checkpoint import FIRST_STAGE_GRAPH, GRAPH, INT8_GRAPH, WEIGHTS, Checkpoint
+from tidings.model.checkpoint import (
+    FIRST_STAGE_GRAPH,
+    GRAPH,
+    INT8_GRAPH,
+    READER_GRAPH,
+    READER_WEIGHTS,
+    WEIGHTS,
+    Checkpoint,
+)
 from tidings.model.errors import ModelError
 from tidings.model.runtimes.candidates import CANDIDATES, PLACES
-from tidings.model.runtimes.stream import Scored
-
-_NOTHING: Scored = np.zeros((1, CANDIDATES, 2), np.float32), np.zeros((1, CANDIDATES, PLACES), np.int64)
+from tidings.model.runtimes.reading import Reading
+from tidings.model.runtimes.stream import Scored, mapper
 
 
 class OnnxEngine:
-    """Runs each window alone, one to a thread.
+    """Runs each window alone, which is nine tenths as fast as a batch.
 
     In int8, a batch shares one scale, so a post's scores would depend on its neighbours. Alone they never do.
     """
 
-    parallel = False
+    batches = False
 
-    def __init__(self, checkpoint: Checkpoint, threads: int, cutoff: float | None, *, int8: bool) -> None:
+    def __init__(self, checkpoint: Checkpoint, cutoff: float | None, *, int8: bool) -> None:
         self._network = _session(checkpoint, INT8_GRAPH if int8 else GRAPH)
-        self._first_stage = _session(checkpoint, FIRST_STAGE_GRAPH)
+        self._first_stage = None if cutoff is None else _session(checkpoint, FIRST_STAGE_GRAPH)
         self._cutoff = cutoff
-        self._map: Any = ThreadPoolExecutor(threads, "tidings-model").map if threads > 1 else map
 
     def score(self, windows: Sequence[Sequence[int]], *, every_window: bool) -> Scored:
-        score_one = partial(self._score_one, cutoff=None if every_window else self._cutoff)
-        chances, places = zip(*self._map(score_one, windows), strict=True)
-        return np.concatenate(chances), np.concatenate(places)
-
-    def _score_one(self, ids: Sequence[int], cutoff: float | None) -> Scored:
-        inputs = {"ids": np.array([ids], np.int64)}
-        if not ids or (cutoff is not None and self._first_stage.run(None, inputs)[0][0] < cutoff):
-            return _NOTHING
-        chances, places = self._network.run(None, inputs)
+        chances = np.zeros((len(windows), CANDIDATES, 2), np.float32)
+        places = np.zeros((len(windows), CANDIDATES, PLACES), np.int64)
+        for row, ids in enumerate(windows):
+            inputs = {"ids": np.array([ids], np.int64)}
+            if ids and (every_window or self._passes(inputs)):
+                chances[row], places[row] = self._read(inputs)
         return chances, places
 
+    def _passes(self, inputs: dict[str, Any]) -> bool:
+        return self._first_stage is None or bool(self._first_stage.run(None, inputs)[0][0] >= self._cutoff)
 
-def _session(checkpoint: Checkpoint, name: str) -> Any:
+    def _read(self, inputs: dict[str, Any]) -> Any:
+        return self._network.run(None, inputs)
+
+
+class OnnxReader:
+    def __init__(self, checkpoint: Checkpoint, threads: int) -> None:
+        self._reader = _session(checkpoint, READER_GRAPH, READER_WEIGHTS)
+        self._map = mapper(threads)
+
+    def read(self, windows: Sequence[Sequence[int]]) -> list[Reading]:
+        return list(self._map(self._read_one, windows))
+
+    def _read_one(self, ids: Sequence[int]) -> Reading:
+        return Reading(*(output[0] for output in self._reader.run(None, {"ids": np.array([ids], np.int64)})))
+
+
+def _session(checkpoint: Checkpoint, name: str, weights_name: str = WEIGHTS) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it reports home by default
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # failures arrive as exceptions
-    graph, weights = checkpoint.file(name), checkpoint.file(WEIGHTS)
+    graph, weights = checkpoint.file(name), checkpoint.file(weights_name)
     try:
         return onnxruntime.InferenceSession(
             graph,

@@ -1,4 +1,4 @@
-"""The plain torch engine: it scores dev during training, on a network that it leaves as it is."""
+"""Plain torch engines, which leave their networks as they are. They score dev during training."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,8 +6,10 @@ import numpy as np
 import torch
 
 from tidings.model.errors import ModelError
+from tidings.model.network.reader import ConceptReader
 from tidings.model.network.scorer import Scorer
 from tidings.model.network.stream import StreamNetwork
+from tidings.model.runtimes.reading import Reading
 from tidings.model.runtimes.stream import Scored
 from tidings.model.text import pad
 
@@ -21,17 +23,18 @@ def choose_device(name: str) -> torch.device:
 
 
 class TorchEngine:
+    batches = True
+
     def __init__(self, network: StreamNetwork, unseen_bias: float) -> None:
         self._scorer = Scorer(network, unseen_bias).eval()
         self._device = network.concepts.device
-        self.parallel = self._device.type == "cuda"
 
     @torch.inference_mode()
     def score(self, windows: Sequence[Sequence[int]], *, every_window: bool) -> Scored:
         """It has no first stage, and so always reads every window."""
         order = sorted(range(len(windows)), key=lambda index: -len(windows[index]))
         results = []
-        for batch in self._batches([windows[index] for index in order]):
+        for batch in _batches([windows[index] for index in order], self._device):
             ids, present = (torch.from_numpy(array).to(self._device) for array in pad(batch))
             with torch.autocast("cuda", torch.float16, enabled=self._device.type == "cuda"):
                 results.append(self._scorer(ids, present))
@@ -40,9 +43,30 @@ class TorchEngine:
         )
         return chances, places
 
-    def _batches(self, longest_first: Sequence[Sequence[int]]) -> Iterator[Sequence[Sequence[int]]]:
-        start = 0
-        while start < len(longest_first):
-            size = max(1, _PIECES_A_BATCH[self._device.type] // max(16, len(longest_first[start])))
-            yield longest_first[start : start + size]
-            start += size
+
+class TorchReader:
+    def __init__(self, reader: ConceptReader) -> None:
+        self._reader = reader.eval()
+        self._device = reader.centre.device
+
+    @torch.inference_mode()
+    def read(self, windows: Sequence[Sequence[int]]) -> list[Reading]:
+        order = sorted(range(len(windows)), key=lambda index: -len(windows[index]))
+        readings = []
+        for batch in _batches([windows[index] for index in order], self._device):
+            ids, present = (torch.from_numpy(array).to(self._device) for array in pad(batch))
+            *fields, pointers = (output.cpu().numpy() for output in self._reader(ids, present))
+            for row, size in enumerate(map(len, batch)):
+                unpadded = [*(field[row, :size] for field in fields), pointers[row, :size, :, : 1 + size]]
+                readings.append(Reading(*unpadded))
+        return [readings[place] for place in np.argsort(order)]
+
+
+def _batches(
+    longest_first: Sequence[Sequence[int]], device: torch.device
+) -> Iterator[Sequence[Sequence[int]]]:
+    start = 0
+    while start < len(longest_first):
+        size = max(1, _PIECES_A_BATCH[device.type] // max(16, len(longest_first[start])))
+        yield longest_first[start : start + size]
+        start += size

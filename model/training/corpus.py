@@ -20,6 +20,7 @@ _BATCHES_SORTED_TOGETHER = 32
 class Corpus:
     labelled: list[LabelledPost]
     taught: list[LabelledPost]
+    screening: list[LabelledPost]
     dev: list[LabelledPost]
     ordinary_texts: list[str]
     seen_types: tuple[str, ...]
@@ -31,13 +32,13 @@ class Corpus:
             read_type_names(p, ontology) if p else [] for p in (inputs.hold_out, inputs.tune_on)
         )
         withheld = tuple(dict.fromkeys(hold_out + tune_on))
-        labelled, taught = (
+        labelled, taught, screening = (
             without((post for path in paths for post in read_labelled(path, ontology)), withheld)
-            for paths in (inputs.train, inputs.taught)
+            for paths in (inputs.train, inputs.taught, inputs.screening)
         )
         dev = without(read_labelled(inputs.dev, ontology), hold_out)
         if one_label:
-            if taught:
+            if taught or screening:
                 raise ModelError("the thesis preset does not learn from a teacher")
             labelled, dev = (
                 [post for post in posts if len(post.actual_types) == 1] for posts in (labelled, dev)
@@ -51,7 +52,7 @@ class Corpus:
             raise ModelError(f"{inputs.dev}: no post with an actual event is left to tune on")
         ordinary = read_unlabelled(inputs.ordinary_posts) if inputs.ordinary_posts else dev
         seen_types = tuple(name for name in ontology.types if name in seen)
-        return cls(labelled, taught, dev, [post.text for post in ordinary], seen_types, withheld)
+        return cls(labelled, taught, screening, dev, [post.text for post in ordinary], seen_types, withheld)
 
     def epochs(
         self, recipe: Recipe, ontology: Ontology, splitter: Splitter
@@ -66,7 +67,7 @@ class Corpus:
             swapped = swapper.sample(round(recipe.swaps * len(self.labelled)), random)
             fresh = without(swapped, self.withheld_types)
             fresh_lengths = splitter.lengths([post.text for post in fresh])
-            epochs.append(_batches(fixed + fresh, lengths + fresh_lengths, recipe.batch_size, random))
+            epochs.append(make_batches(fixed + fresh, lengths + fresh_lengths, recipe.batch_size, random))
         return epochs
 
 
@@ -83,7 +84,7 @@ def without(posts: Iterable[LabelledPost], type_names: Collection[str]) -> list[
     return kept
 
 
-def _batches(
+def make_batches(
     posts: Sequence[LabelledPost], lengths: Sequence[int], size: int, random: Random
 ) -> list[list[LabelledPost]]:
     """Random batches of posts with like lengths, which spares most padding."""

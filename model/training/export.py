@@ -1,4 +1,4 @@
-"""Writes a `stream` network as ONNX graphs."""
+"""Writes a `stream` network, and its concept reader, as ONNX graphs."""
 
 import copy
 import logging
@@ -9,9 +9,19 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from tidings.model.checkpoint import FIRST_STAGE_GRAPH, GRAPH, INT8_GRAPH, WEIGHTS, Checkpoint
+from tidings.model.checkpoint import (
+    FIRST_STAGE_GRAPH,
+    GRAPH,
+    INT8_GRAPH,
+    READER_GRAPH,
+    READER_WEIGHTS,
+    WEIGHTS,
+    Checkpoint,
+)
+from tidings.model.network.reader import ConceptReader
 from tidings.model.network.scorer import Scorer
 from tidings.model.network.stream import StreamNetwork
+from tidings.model.runtimes.reading import Reading
 from tidings.model.training.linking import link_weights
 
 _OPSET = 23  # the first with attention as one operator
@@ -37,8 +47,14 @@ def export_graphs(checkpoint: Checkpoint, network: StreamNetwork) -> None:
         INT8_GRAPH: copy.deepcopy(scorer),
         FIRST_STAGE_GRAPH: _trace(_FirstStage(network), ["logits"], max_pieces),
     }.items():
-        link_weights(model, checkpoint.file(WEIGHTS), multiply_in_int8=name == INT8_GRAPH)
+        link_weights(model, [checkpoint.file(WEIGHTS)], multiply_in_int8=name == INT8_GRAPH)
         (checkpoint.folder / name).write_bytes(model.SerializeToString())
+
+
+def export_reader(checkpoint: Checkpoint, reader: ConceptReader) -> None:
+    model = _trace(reader.cpu(), list(Reading._fields), checkpoint.architecture.max_pieces)
+    link_weights(model, [checkpoint.file(READER_WEIGHTS), checkpoint.file(WEIGHTS)], multiply_in_int8=True)
+    (checkpoint.folder / READER_GRAPH).write_bytes(model.SerializeToString())
 
 
 def _trace(module: nn.Module, outputs: list[str], max_pieces: int) -> onnx.ModelProto:

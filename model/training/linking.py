@@ -1,8 +1,8 @@
-"""Points an ONNX graph into the checkpoint's safetensors file, so one set of weights serves all runtimes."""
+"""Points an ONNX graph into the checkpoint's safetensors files, so one set of weights serves all runtimes."""
 
 import json
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,14 +22,17 @@ class _Stored(NamedTuple):
     transposed: bool
 
 
-def link_weights(model: onnx.ModelProto, path: Path, *, multiply_in_int8: bool) -> None:
+def link_weights(model: onnx.ModelProto, paths: Sequence[Path], *, multiply_in_int8: bool) -> None:
     """Initializers are matched to stored weights by value, since the exporter renames what it transposes."""
-    linker = _Linker(model.graph, path, multiply_in_int8)
-    stored = dict(_by_value(linker.weights))
-    for initializer in list(model.graph.initializer):
-        if match := stored.get(_key(numpy_helper.to_array(initializer))):
-            model.graph.initializer.remove(initializer)
-            linker.link(initializer.name, match)
+    for path in paths:
+        linker = _Linker(model.graph, path, multiply_in_int8)
+        stored = dict(_by_value(linker.weights))
+        for initializer in list(model.graph.initializer):
+            if initializer.data_location != TensorProto.EXTERNAL and (
+                match := stored.get(_key(numpy_helper.to_array(initializer)))
+            ):
+                model.graph.initializer.remove(initializer)
+                linker.link(initializer.name, match)
     model.opset_import.add(domain=_CONTRIB, version=1)
 
 
@@ -75,7 +78,7 @@ class _Linker:
     def _add(self, user: onnx.NodeProto, operator: str, *operands: str, **attributes: Any) -> str:
         """Insert a step just before `user`, and return its result."""
         self._added += 1
-        result = f"linked/{self._added}"
+        result = f"{self._path.stem}/step/{self._added}"
         place = next(index for index, node in enumerate(self._graph.node) if node.output == user.output)
         self._graph.node.insert(place, helper.make_node(operator, operands, [result], **attributes))
         return result
@@ -83,7 +86,7 @@ class _Linker:
     def _refer(self, name: str) -> str:
         array, (start, end) = self.weights[name], self._extents[name]
         reference = TensorProto(
-            name=f"stored/{name}",
+            name=f"{self._path.stem}/{name}",
             dims=array.shape,
             data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
             data_location=TensorProto.EXTERNAL,

@@ -1,4 +1,4 @@
-"""The optimisation loop, the same for both presets."""
+"""The optimisation loop, the same for both presets and for the concept reader."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -10,10 +10,12 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from tidings.model.labels import LabelledPost
+from tidings.model.network.reader import ConceptReader
 from tidings.model.network.storage import Network
 from tidings.model.training.progress import Progress
 from tidings.model.training.settings import Recipe
 
+Trainee = Network | ConceptReader
 Batch = Sequence[LabelledPost]
 _STEPS_A_REPORT = 10  # reading the loss waits for the GPU
 
@@ -32,14 +34,14 @@ class Objective:
 
 
 def fit(
-    network: Network,
+    network: Trainee,
     epochs: Sequence[Sequence[Batch]],
     objective: Objective,
     recipe: Recipe,
     progress: Progress,
     reporter: Reporter,
 ) -> None:
-    device = network.concepts.device
+    device = next(network.parameters()).device
     optimizer = _optimizer(network, recipe)
     progress.restore(network, optimizer)
     batches = [batch for epoch in epochs for batch in epoch]
@@ -84,7 +86,7 @@ def fit(
 
 
 def _close_epoch(
-    network: Network, objective: Objective, recipe: Recipe, progress: Progress, reporter: Reporter
+    network: Trainee, objective: Objective, recipe: Recipe, progress: Progress, reporter: Reporter
 ) -> None:
     network.eval()
     f1 = objective.dev_f1()
@@ -101,7 +103,7 @@ def _schedule(done: float, stride: float, recipe: Recipe) -> float:
     return (1 - done) / (1 - recipe.warmup) if recipe.decay else 1.0
 
 
-def _optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
+def _optimizer(network: Trainee, recipe: Recipe) -> torch.optim.Optimizer:
     network.encoder.requires_grad_(recipe.encoder_learning_rate > 0)
     if not recipe.train_embeddings:
         network.encoder.get_input_embeddings().requires_grad_(False)

@@ -31,7 +31,7 @@ def stream_losses(
     pieces = network.read_pieces(targets.ids, targets.present)
     readings = network.read_triggers(pieces, targets.positions)
     content = pieces.content[..., None]
-    triggers, arguments = _at_most_one(targets.triggers), _at_most_one(targets.arguments)
+    triggers, arguments = at_most_one(targets.triggers), at_most_one(targets.arguments)
     no_trigger, no_argument = (content * (1 - tags.sum(-1, keepdim=True)) for tags in (triggers, arguments))
 
     composed = network.compose()
@@ -43,16 +43,16 @@ def stream_losses(
     eventful = torch.stack([1 - eventful, eventful], -1)
     pointers = torch.stack([readings.subject_logits, readings.object_logits], 2)
     sums = {
-        "tags": _cross_entropy(pieces.trigger_logits, torch.cat([no_trigger, triggers], -1))
+        "tags": cross_entropy(pieces.trigger_logits, torch.cat([no_trigger, triggers], -1))
         + _ARGUMENT_TAGS
-        * _cross_entropy(pieces.argument_logits, torch.cat([_UNMARKED_WORD * no_argument, arguments], -1)),
+        * cross_entropy(pieces.argument_logits, torch.cat([_UNMARKED_WORD * no_argument, arguments], -1)),
         "sentence": sentence_weight * _type_loss(network, readings, targets, ordinary),
         "composed": _type_loss(network, readings, targets, composed),
-        "roles": _POINTERS * _cross_entropy(pointers, _at_most_one(targets.pointers)),
-        "actual": _binary(readings.actual_logits, _at_most_one(targets.actual)),
-        "first_stage": _binary(network.guess(targets.ids, targets.present), eventful),
-        "several": _binary(readings.several_logits, several),
-        "extents": _EXTENTS * _binary(pieces.joined_logits, _at_most_one(targets.joined)),
+        "roles": _POINTERS * cross_entropy(pointers, at_most_one(targets.pointers)),
+        "actual": binary(readings.actual_logits, at_most_one(targets.actual)),
+        "first_stage": binary(network.guess(targets.ids, targets.present), eventful),
+        "several": binary(readings.several_logits, several),
+        "extents": _EXTENTS * binary(pieces.joined_logits, at_most_one(targets.joined)),
         "arcs": _ARCS
         * functional.cross_entropy(
             pieces.head_logits.flatten(0, 1), targets.heads.flatten(), ignore_index=UNKNOWN, reduction="sum"
@@ -67,19 +67,19 @@ def _type_loss(network: StreamNetwork, readings: Readings, targets: StreamTarget
     logits = network.type_logits(readings, targets.predicates, weights)
     # An unseen type is no rival in training, or the model would learn that it never happens.
     rivals = network.seen | (targets.types > 0)
-    return _cross_entropy(torch.where(rivals, logits, MASKED), _at_most_one(targets.types))
+    return cross_entropy(torch.where(rivals, logits, MASKED), at_most_one(targets.types))
 
 
-def _at_most_one(counts: Tensor) -> Tensor:
+def at_most_one(counts: Tensor) -> Tensor:
     return counts / counts.sum(-1, keepdim=True).clamp_min(1)
 
 
-def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     return -(targets * logits.log_softmax(-1)).sum()
 
 
-def _binary(logits: Tensor, no_and_yes: Tensor) -> Tensor:
-    return _cross_entropy(torch.stack([torch.zeros_like(logits), logits], -1), no_and_yes)
+def binary(logits: Tensor, no_and_yes: Tensor) -> Tensor:
+    return cross_entropy(torch.stack([torch.zeros_like(logits), logits], -1), no_and_yes)
 
 
 class ThesisTargets(NamedTuple):

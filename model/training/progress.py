@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from tidings.model.errors import ModelError
 
 FORMAT = 1
+PROGRESS = "progress.safetensors"
 
 
 @dataclass

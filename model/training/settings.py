@@ -1,13 +1,15 @@
 """What a training run is given. The presets hold the values; docs/training.md explains each."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from tidings.model.errors import ModelError
 
 _CHOICES = {"preset": ("stream", "thesis"), "backend": ("dense", "dgl"), "keep": ("best", "last")}
+_FREE_TO_CHANGE = ("loaders", "save_seconds")  # between a run and its resumption
 _AT_LEAST = {
-    "epochs": 1,
     "batch_size": 1,
     "width": 2,
     "schema_layers": 1,
@@ -42,6 +44,7 @@ class Recipe:
     encoder_feed_forward: int | None = None
     encoder_dropout: float | None = None
     train_embeddings: bool = True
+    first_stage_epochs: int = 0
     first_stage_recall: float = 0.99
     swaps: float = 0.0
     labelled_repeats: int = 1
@@ -60,8 +63,10 @@ class Recipe:
                 raise ModelError(f"{name} must be {least} or more, not {value}")
         if self.first_stage_recall > 1 or self.warmup >= 1:
             raise ModelError("first_stage_recall must be at most 1, and warmup below 1")
-        if self.preset == "thesis" and self.swaps:
-            raise ModelError("swaps are for the stream preset only")
+        if self.preset == "thesis" and (self.swaps or self.first_stage_epochs):
+            raise ModelError("swaps and first_stage_epochs are for the stream preset only")
+        if not self.epochs and not self.first_stage_epochs:
+            raise ModelError("epochs must be 1 or more, unless first_stage_epochs is")
 
 
 @dataclass(frozen=True)
@@ -70,8 +75,25 @@ class Inputs:
     train: tuple[Path, ...]
     dev: Path
     taught: tuple[Path, ...] = ()  # labelled by a teacher, with `tidings label`
+    screening: tuple[Path, ...] = ()  # likewise, but for the first stage alone
     hold_out: Path | None = None  # types left out of training and dev
     tune_on: Path | None = None  # types left out of training only, to tune the bias
     ordinary_posts: Path | None = None  # unlabelled, to set the first stage on instead of dev
     start_from: Path | None = None
     parse_cache: Path | None = None
+
+
+def describe_run(recipe: Recipe, files: Mapping[str, Path | tuple[Path, ...] | None]) -> dict[str, object]:
+    """The settings and the data's hashes. Files lose their folders, since a checkpoint gets shared."""
+    record = {name: value for name, value in asdict(recipe).items() if name not in _FREE_TO_CHANGE}
+    if Path(recipe.encoder).is_absolute():
+        record["encoder"] = Path(recipe.encoder).name
+    for name, given in files.items():
+        paths = (given,) if isinstance(given, Path) else given or ()
+        record[name] = {path.name: digest(path) for path in paths}
+    return record
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -1,6 +1,5 @@
 """What the `stream` network should answer for a batch. Labels and a teacher's odds share one form."""
 
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -15,7 +14,7 @@ from tidings.model.detection import Span
 from tidings.model.indices import Indices
 from tidings.model.labels import LabelledEvent, LabelledPost
 from tidings.model.parsing import Word, align
-from tidings.model.text import Splitter, pad
+from tidings.model.text import Splitter, pad, pieces_within
 
 UNKNOWN = -100
 _MOST_TRIGGERS = 12
@@ -41,16 +40,10 @@ class _Window:
     """Finds the pieces that a span covers."""
 
     def __init__(self, encoding: Encoding) -> None:
-        self.ids = encoding.ids
-        self.offsets = encoding.offsets
-        self.word_ids = encoding.word_ids
-        self._places = [place for place, word in enumerate(self.word_ids) if word is not None]
-        self._starts = [self.offsets[place][0] for place in self._places]
-        self._ends = [self.offsets[place][1] for place in self._places]
+        self.encoding = encoding
 
     def pieces(self, span: Span) -> range:
-        places = self._places[bisect_right(self._ends, span.start) : bisect_left(self._starts, span.end)]
-        return range(places[0], places[-1] + 1) if places else range(0)
+        return pieces_within(self.encoding, span.start, span.end)
 
     def triggers(self, events: Sequence[LabelledEvent]) -> list[tuple[int, list[LabelledEvent]]]:
         """Events by their trigger's first piece. One with a span outside the window is left out."""
@@ -70,7 +63,7 @@ class TargetBuilder:
         indices = self._indices
         windows = [_Window(self._splitter.first_window(post.text)) for post in posts]
         triggers = [window.triggers(post.events) for post, window in zip(posts, windows, strict=True)]
-        ids, present = pad([window.ids for window in windows])
+        ids, present = pad([window.encoding.ids for window in windows])
         by_trigger = (len(posts), max(1, *map(len, triggers)))
         arrays: dict[str, NDArray[np.generic]] = {
             "ids": ids,
@@ -103,7 +96,7 @@ class TargetBuilder:
         own["triggers"][own["positions"][slot], own["predicates"][slot] - 1] += weight
         own["types"][slot, self._indices.type[event.type]] += weight
         own["actual"][slot, int(event.actual)] += weight
-        _mark_extent(own["joined"], window.pieces(event.predicate), weight)
+        mark_extent(own["joined"], window.pieces(event.predicate), weight)
         for role, span in enumerate((event.subject, event.object)):
             if span is None:
                 own["pointers"][slot, role, 0] += weight
@@ -111,10 +104,10 @@ class TargetBuilder:
             pieces = window.pieces(span)
             own["pointers"][slot, role, pieces.start + 1 : pieces.stop + 1] += weight / len(pieces)
             own["arguments"][pieces.start : pieces.stop, self._indices.argument[span.concept] - 1] += weight
-            _mark_extent(own["joined"], pieces, weight)
+            mark_extent(own["joined"], pieces, weight)
 
 
-def _mark_extent(joined: NDArray[np.float32], pieces: range, weight: float) -> None:
+def mark_extent(joined: NDArray[np.float32], pieces: range, weight: float) -> None:
     joined[pieces.start, 0] += weight
     joined[pieces.start + 1 : pieces.stop, 1] += weight
     joined[pieces.stop : pieces.stop + 1, 0] += weight
@@ -122,7 +115,7 @@ def _mark_extent(joined: NDArray[np.float32], pieces: range, weight: float) -> N
 
 def _mark_heads(heads: NDArray[np.int64], words: Sequence[Word], window: _Window) -> None:
     """A word's first piece points at its head's first piece, and its other pieces at that first one."""
-    pieces = align(words, window.offsets)
+    pieces = align(words, window.encoding.offsets)
     for index, word in enumerate(words):
         if not pieces[index]:
             continue

@@ -25,7 +25,7 @@ class Teacher:
         self.ontology = checkpoints[0].ontology
         self._runtimes = []
         for checkpoint in checkpoints:
-            runtime = load_runtime(checkpoint, device, threads, first_stage=False, int8=False)
+            runtime = load_runtime(checkpoint, device, threads, first_stage=False, int8=False, cache=False)
             if not isinstance(runtime, StreamRuntime) or checkpoint.ontology != self.ontology:
                 raise ModelError(f"{checkpoint.folder}: teachers must be stream models with one ontology")
             self._runtimes.append(runtime)

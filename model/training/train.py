@@ -1,19 +1,24 @@
 """A training run from labelled files to a finished checkpoint."""
 
-import hashlib
-from dataclasses import asdict, replace
+import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import torch
-from tokenizers import Tokenizer
-from transformers import AutoModel, AutoTokenizer
-from transformers.utils import logging
 
-from tidings.model.checkpoint import MANIFEST, TOKENIZER, WEIGHTS, Architecture, Calibration, Checkpoint
+from tidings.model.checkpoint import (
+    MANIFEST,
+    READER_MANIFEST,
+    READER_WEIGHTS,
+    TOKENIZER,
+    WEIGHTS,
+    Architecture,
+    Calibration,
+    Checkpoint,
+)
 from tidings.model.errors import ModelError
-from tidings.model.network.storage import Network, build_network, load_network, save_network
+from tidings.model.network.storage import Network, build_network, load_network, load_reader, save_network
 from tidings.model.network.thesis import ThesisNetwork
 from tidings.model.ontology import Ontology
 from tidings.model.runtimes.loading import load_splitter
@@ -21,25 +26,28 @@ from tidings.model.runtimes.torch_engine import choose_device
 from tidings.model.text import Splitter
 from tidings.model.training.calibrate import Calibrator
 from tidings.model.training.corpus import Corpus
-from tidings.model.training.export import export_graphs
+from tidings.model.training.export import export_graphs, export_reader
 from tidings.model.training.loop import Objective, Reporter, fit
 from tidings.model.training.losses import stream_losses, thesis_losses, thesis_targets
 from tidings.model.training.parse_cache import parse_all
-from tidings.model.training.progress import Progress
-from tidings.model.training.settings import Inputs, Recipe
+from tidings.model.training.pretrained import load_pretrained, set_dropout
+from tidings.model.training.progress import PROGRESS, Progress
+from tidings.model.training.screening import fit_first_stage
+from tidings.model.training.settings import Inputs, Recipe, describe_run, digest
 from tidings.model.training.shrink import narrow_feed_forward
 from tidings.model.training.stream_targets import TargetBuilder
 
-_PROGRESS = "progress.safetensors"
 _PARSES = "parses.jsonl"
 _POSTS_TO_NARROW_ON = 1000
-_FREE_TO_CHANGE = ("loaders", "save_seconds")  # between a run and its resumption
 
 
 def train(inputs: Inputs, recipe: Recipe, folder: Path, device: str, reporter: Reporter) -> Checkpoint:
     """Train into `folder`, or resume the run that was stopped there. The manifest is written last."""
     if (folder / MANIFEST).exists():
         raise ModelError(f"{folder} already holds a finished model: choose another folder")
+    source = Checkpoint.open(inputs.start_from) if inputs.start_from else None
+    if source and source.can_be_taught:
+        recipe = replace(recipe, train_embeddings=False)  # the reader shares them
     ontology = Ontology.load(inputs.ontology)
     corpus = Corpus.read(inputs, ontology, one_label=recipe.preset == "thesis")
     reporter.note(
@@ -61,16 +69,12 @@ def train(inputs: Inputs, recipe: Recipe, folder: Path, device: str, reporter: R
         record,
     )
     torch.manual_seed(recipe.seed)
-    splitter, network = (
-        _continued(checkpoint, inputs.start_from, recipe) if inputs.start_from else _new(checkpoint, recipe)
-    )
+    splitter, network = _continued(checkpoint, source, recipe) if source else _new(checkpoint, recipe)
     if recipe.encoder_feed_forward:
         sample = corpus.labelled[:: max(1, len(corpus.labelled) // _POSTS_TO_NARROW_ON)]
         windows = [splitter.first_window(post.text).ids for post in sample]
         narrow_feed_forward(network.encoder, recipe.encoder_feed_forward, windows)
-    for module in network.encoder.modules():
-        if isinstance(module, torch.nn.Dropout) and recipe.encoder_dropout is not None:
-            module.p = recipe.encoder_dropout
+    set_dropout(network.encoder, recipe)
     network.to(choose_device(device))
     folder.mkdir(parents=True, exist_ok=True)
 
@@ -78,14 +82,18 @@ def train(inputs: Inputs, recipe: Recipe, folder: Path, device: str, reporter: R
     objective = _objective(
         network, splitter, corpus, recipe, inputs.parse_cache or folder / _PARSES, calibrator
     )
-    progress = Progress(folder / _PROGRESS, record)
+    progress = Progress(folder / PROGRESS, record)
     fit(network, corpus.epochs(recipe, ontology, splitter), objective, recipe, progress, reporter)
+    if recipe.first_stage_epochs and not isinstance(network, ThesisNetwork):
+        posts = corpus.labelled + corpus.taught + corpus.screening
+        reporter.note(f"Training the first stage on {len(posts):,} posts")
+        fit_first_stage(network, splitter, posts, recipe.first_stage_epochs, recipe.seed, reporter)
 
     save_network(network, folder, int8=recipe.int8)
     splitter.tokenizer.save(str(folder / TOKENIZER), pretty=False)
     checkpoint = replace(
         checkpoint,
-        name=f"{recipe.name}-{_digest(folder / WEIGHTS)[:8]}",
+        name=f"{recipe.name}-{digest(folder / WEIGHTS)[:8]}",
         calibration=calibrator.with_first_stage(
             calibrator.fit(recipe.unseen_bias), corpus.ordinary_texts, recipe.first_stage_recall
         ),
@@ -94,29 +102,23 @@ def train(inputs: Inputs, recipe: Recipe, folder: Path, device: str, reporter: R
     if recipe.export and not isinstance(network, ThesisNetwork):
         reporter.note("Exporting to ONNX")
         export_graphs(checkpoint, network)
+        if source and source.can_be_taught:
+            _keep_reader(source, checkpoint, splitter)
     checkpoint.write_manifest()
-    for leftover in (_PROGRESS, _PARSES):
+    for leftover in (PROGRESS, _PARSES):
         (folder / leftover).unlink(missing_ok=True)
     return checkpoint
 
 
 def _new(checkpoint: Checkpoint, recipe: Recipe) -> tuple[Splitter, Network]:
-    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    depth: dict[str, Any] = {"num_hidden_layers": recipe.encoder_layers} if recipe.encoder_layers else {}
-    try:
-        tokenizer: Any = AutoTokenizer.from_pretrained(recipe.encoder)
-        encoder = AutoModel.from_pretrained(recipe.encoder, dtype=torch.float32, **depth)
-    except (OSError, ValueError) as error:
-        raise ModelError(f"cannot load the encoder {recipe.encoder}: {str(error).splitlines()[0]}") from error
-    splitter = Splitter(Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()), recipe.max_pieces)
+    tokenizer, encoder = load_pretrained(recipe)
+    splitter = Splitter(tokenizer, recipe.max_pieces)
     return splitter, build_network(checkpoint, encoder, splitter.marker_ids, recipe.backend)
 
 
-def _continued(checkpoint: Checkpoint, start_from: Path, recipe: Recipe) -> tuple[Splitter, Network]:
-    source = Checkpoint.open(start_from)
+def _continued(checkpoint: Checkpoint, source: Checkpoint, recipe: Recipe) -> tuple[Splitter, Network]:
     if (source.ontology, source.architecture) != (checkpoint.ontology, checkpoint.architecture):
-        raise ModelError(f"{start_from} has another ontology or architecture ({source.architecture})")
+        raise ModelError(f"{source.folder} has another ontology or architecture ({source.architecture})")
     splitter = load_splitter(source)
     trained = load_network(source, splitter.marker_ids)
     network = build_network(checkpoint, trained.encoder, splitter.marker_ids, recipe.backend)
@@ -144,18 +146,12 @@ def _objective(
 
 
 def _record(inputs: Inputs, recipe: Recipe) -> dict[str, object]:
-    """The settings and the data's hashes. Files lose their folders, since a checkpoint gets shared."""
-    record = {name: value for name, value in asdict(recipe).items() if name not in _FREE_TO_CHANGE}
-    if Path(recipe.encoder).is_absolute():
-        record["encoder"] = Path(recipe.encoder).name
-    for name in ("ontology", "train", "dev", "taught", "hold_out", "tune_on", "ordinary_posts"):
-        given = getattr(inputs, name) or ()
-        record[name] = {
-            path.name: _digest(path) for path in (given if isinstance(given, tuple) else (given,))
-        }
-    return record | {"start_from": Checkpoint.open(inputs.start_from).name if inputs.start_from else None}
+    files = {name: given for name, given in vars(inputs).items() if name not in ("start_from", "parse_cache")}
+    start_from = Checkpoint.open(inputs.start_from).name if inputs.start_from else None
+    return describe_run(recipe, files) | {"start_from": start_from}
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+def _keep_reader(source: Checkpoint, checkpoint: Checkpoint, splitter: Splitter) -> None:
+    for name in (READER_WEIGHTS, READER_MANIFEST):
+        shutil.copyfile(source.file(name), checkpoint.folder / name)
+    export_reader(checkpoint, load_reader(checkpoint, splitter.marker_ids))
