@@ -94,7 +94,7 @@ def _close_epoch(
     if recipe.keep == "best" and f1 > max(progress.dev_f1, default=-1):
         progress.best_weights = {name: t.to("cpu", copy=True) for name, t in network.state_dict().items()}
     progress.dev_f1.append(f1)
-    reporter.note(f"Epoch {len(progress.dev_f1)} of {recipe.epochs}: type F1 on dev {f1:.1f}")
+    reporter.note(f"Epoch {len(progress.dev_f1)} of {recipe.epochs}: F1 on dev {f1:.1f}")
 
 
 def _schedule(done: float, stride: float, recipe: Recipe) -> float:
