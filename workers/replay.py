@@ -27,6 +27,7 @@ _BATCH_RECORDS = 2_000
 _BATCH_BYTES = 2_000_000
 _LINGER_SECONDS = 0.05
 _LONG_WAIT_SECONDS = 30
+_REPORT_SECONDS = 30
 _log = logging.getLogger(__name__)
 
 Item = Entry | SetAside
@@ -78,6 +79,7 @@ class _Replay:
         self._batch: list[Message] = []
         self._batch_bytes = 0
         self._batch_started = 0.0
+        self._reported_at = time.monotonic()
 
     def send(self, file: PostFile) -> None:
         self._pace.restart_clock()
@@ -95,6 +97,7 @@ class _Replay:
                 self._add(item)
             if item is None or len(self._batch) >= _BATCH_RECORDS or self._batch_bytes >= _BATCH_BYTES:
                 self._commit()
+            self._report_if_due(file)
         self._commit()
         for message in file.report.messages():
             _log.warning("%s", message)
@@ -104,6 +107,15 @@ class _Replay:
             "sent_before": skipped,
         }
         _log.info("Replayed %s", file.name, extra={"fields": fields})
+        if skipped and not (fields["posts"] or fields["set_aside"] or self._stop.signal):
+            _log.info("All of it had been sent before; --again sends it anyway")
+
+    def _report_if_due(self, file: PostFile) -> None:
+        if time.monotonic() - self._reported_at >= _REPORT_SECONDS:
+            self._reported_at, fields = time.monotonic(), {"posts": self._sender.posts}
+            if file.size:
+                fields["percent_of_file"] = min(100 * file.bytes_read // file.size, 100)
+            _log.info("Replaying %s", file.name, extra={"fields": fields})
 
     def _resume(self, file: PostFile) -> Iterator[Item]:
         """The records that are still to be sent: all of them, unless the file starts with those sent."""

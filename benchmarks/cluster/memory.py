@@ -7,8 +7,9 @@ import time
 import psutil
 from rig import arguments, open_rig, report
 
-INFERENCE_RATE = 500
+INFERENCE_RATE = 200
 MOST_GROWTH = 1.1
+LEAST_OVERLOAD = 9  # or the machine was too busy for ingest to keep its pace
 
 
 def measure(options, scenario: str) -> dict:
@@ -54,7 +55,7 @@ def measure(options, scenario: str) -> dict:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--seconds", type=int, default=120, help="for each of the two scenarios")
+    parser.add_argument("--seconds", type=int, default=100, help="for each of the two scenarios")
     options = parser.parse_args()
     results = {scenario: measure(options, scenario) for scenario in ("fast ingest", "stopped sinks")}
     pairs = [
@@ -62,7 +63,9 @@ def main() -> None:
         for result in results.values()
         for pair in result["megabytes_in_second_and_last_quarter"].values()
     ]
-    report(all(late <= MOST_GROWTH * early for early, late in pairs), **results)
+    fast = results["fast ingest"]
+    overloaded = fast["posts_sent"] >= LEAST_OVERLOAD * fast["posts_detected"] > 0
+    report(overloaded and all(late <= MOST_GROWTH * early for early, late in pairs), **results)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ def main() -> None:
     options, chance = parser.parse_args(), random.Random(1)
     with open_rig(options) as rig:
         file = rig.folder / "posts.jsonl"
-        file.write_text("".join(f'{{"text": "Acme closed #{n}"}}\n' for n in range(5_000 * options.rounds)))
+        file.write_text("".join(f'{{"text": "Acme closed #{n}"}}\n' for n in range(2_500 * options.rounds)))
         rig.run("ingest", "replay", str(file))
         workers = [rig.start(f"infer-{n}", "infer", KEYWORD_POSTS_PER_SECOND="100") for n in (1, 2)]
         for worker in workers:

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -59,6 +60,11 @@ def test_an_image_gets_what_the_package_needs_and_does_not_run_as_root(name):
     }
     assert json.loads(re.findall(r"^ENTRYPOINT (.+)", text, re.M)[0]) == list(project["scripts"])
     assert int(re.findall(r"^USER (.+)", text, re.M)[-1]) > 0
+
+
+def test_the_compose_files_fit_the_compose_specification():
+    check = [sys.executable, "-m", "check_jsonschema", "--builtin-schema", "vendor.compose-spec"]
+    subprocess.run([*check, "compose.yaml", "compose.gpu.yaml"], cwd=DEPLOY, check=True)
 
 
 @pytest.mark.skipif(not shutil.which("docker-compose"), reason="docker-compose is not installed")

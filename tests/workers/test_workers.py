@@ -70,6 +70,7 @@ def test_replay_resumes_a_grown_file_and_sends_a_changed_one_whole(cli, deployme
 
     assert sent_after([]) == 0
     assert sent_after(posts(5)) == sent_after(posts(5)) == 5
+    assert "--again" in cli("ingest", "replay", "posts.jsonl").err
     assert sent_after(posts(8)) == 8
     assert sent_after([*posts(2), *posts(7, start=20)]) == 17
     prefix = f"{deployment.prefix}-other"
@@ -77,6 +78,12 @@ def test_replay_resumes_a_grown_file_and_sends_a_changed_one_whole(cli, deployme
     other = Deployment(deployment.cluster.address, deployment.redis, deployment.state, prefix=prefix)
     assert len(other.topic("posts")) == 9
     other.delete_topics()
+
+
+def test_a_long_replay_says_how_far_it_is(cli, deployment, monkeypatch):
+    monkeypatch.setattr("tidings.workers.replay._REPORT_SECONDS", 0)
+    logged = cli("ingest", "replay", write_jsonl("posts.jsonl", posts(3))).err.splitlines()
+    assert json.loads(logged[-2])["percent_of_file"] == 100
 
 
 def test_replay_reads_a_pipe_and_the_sample(cli, deployment, spawn):
