@@ -36,7 +36,7 @@ __all__ = [
     "wait_for",
 ]
 
-_REAL = [sys.executable, "-c", "from tidings.workers.cli import main; main()"]
+_REAL = [sys.executable, str(SUPPORT / "stand_in.py")]
 _KEYWORDS = [sys.executable, str(SUPPORT / "keyword_cli.py")]
 _ASK_SECONDS = 0.2
 _HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))

@@ -66,8 +66,7 @@ def fault_at_call(when: str, target: str, fatal_call: str) -> None:
 
 if __name__ == "__main__":
     keyword_model.install()
-    if stand_in.VARIABLE in os.environ and sys.argv[1] in ("ingest", "infer", "sink", "dead", "types"):
-        stand_in.mend_fetches()
+    stand_in.mend_this_command()
     if "KILL_AT_STEP" in os.environ:
         kill_at_step(int(os.environ["KILL_AT_STEP"]))
     if "FAULT" in os.environ:
