@@ -54,7 +54,9 @@ services:
 
   redis:
     image: redis:7.4-alpine
-    command: [redis-server, --appendonly, "yes", --maxmemory, 1gb, --maxmemory-policy, noeviction]
+    # One entry to a node, or a deleted event's bytes stay until its neighbours have gone too.
+    command: [redis-server, --appendonly, "yes", --maxmemory, 1gb, --maxmemory-policy, noeviction,
+              --stream-node-max-entries, "1"]
     ports: ["127.0.0.1:6379:6379"]
     volumes: ["redis:/data"]
     healthcheck:

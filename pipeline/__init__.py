@@ -2,9 +2,11 @@
 
 from tidings.pipeline.api import detect_events, load_events, read_posts, subscribe
 from tidings.pipeline.errors import InputError, ServiceError, StateError
+from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.records import Event, Post
 
 __all__ = [
+    "Deletion",
     "Event",
     "InputError",
     "Post",

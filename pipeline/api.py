@@ -11,6 +11,7 @@ import msgspec
 from tidings.config.settings import default_values
 from tidings.model import Detector
 from tidings.pipeline.errors import InputError
+from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.inference import Failure, Inference
 from tidings.pipeline.patterns import Pattern
 from tidings.pipeline.records import Event, Post, SetAside
@@ -113,10 +114,12 @@ def subscribe(
     member: str = "main",
     until_idle: float | None = None,
     limit: int | None = None,
+    on_deletion: Callable[[Deletion], object] | None = None,
 ) -> Iterator[Event]:
     """Follow the events that Redis carries, from the moment of this call unless `from_start` is true.
 
     A `group` resumes where it left off. An event counts as delivered once the next is asked for.
+    If you keep events, give `on_deletion`, and remove those that the deletion `covers`.
     """
     from tidings.pipeline.redis.server import RedisServer
     from tidings.pipeline.redis.subscription import Group, Subscription
@@ -124,7 +127,7 @@ def subscribe(
     wanted = Pattern(pattern)
     server = RedisServer(redis, prefix or default_values()["prefix"])
     subscription = Subscription(server, from_start=from_start, group=Group(group, member) if group else None)
-    return subscription.events(wanted, until_idle=until_idle, limit=limit)
+    return subscription.events(wanted, until_idle=until_idle, limit=limit, on_deletion=on_deletion)
 
 
 def _posts(files: Iterable[PostFile], on_set_aside: Callable[[SetAside], object]) -> Iterator[Post]:

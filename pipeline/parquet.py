@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import IO
@@ -90,6 +90,14 @@ def read_events(folder: Path) -> pa.Table:
         with open_events(path, str(path)) as file:
             tables.append(file.read())
     return pa.concat_tables(tables) if tables else EVENT_SCHEMA.empty_table()
+
+
+def count_stored(folder: Path) -> int:
+    count = 0
+    for path in folder.glob("[!._]*.parquet"):
+        with suppress(FileNotFoundError), open_events(path, str(path)) as file:  # it may be merged meanwhile
+            count += file.metadata.num_rows
+    return count
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from tidings.workers.commands import (
     detect,
     evaluate,
     events,
+    forget,
     infer,
     ingest,
     label,
@@ -49,6 +50,7 @@ app.command()(infer.infer)
 app.command()(subscribe.subscribe)
 app.command()(status.status)
 app.command()(compact.compact)
+app.command()(forget.forget)
 app.add_typer(ingest.app, name="ingest")
 app.add_typer(sink.app, name="sink")
 app.add_typer(dead.app, name="dead")

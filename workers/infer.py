@@ -8,15 +8,20 @@ from contextlib import ExitStack, closing
 from tidings.config.settings import Settings
 from tidings.model import Checkpoint
 from tidings.pipeline.errors import BadRecord
+from tidings.pipeline.forgetting.deletions import decode_deletion
+from tidings.pipeline.forgetting.retention import without_text
 from tidings.pipeline.kafka.cluster import Cluster, Kind
 from tidings.pipeline.kafka.dead import INFER
+from tidings.pipeline.kafka.erasure import shorten_retention
 from tidings.pipeline.kafka.member import Member, Offsets
 from tidings.pipeline.kafka.messages import (
     Message,
     Received,
     count_messages,
     decode_post,
+    deletion_message,
     event_message,
+    is_deletion,
     rejection,
 )
 from tidings.pipeline.kafka.publisher import Publisher
@@ -29,6 +34,7 @@ from tidings.workers.budget import Budget, estimate_tokens
 from tidings.workers.detection import Detecting
 from tidings.workers.loop import Worker
 from tidings.workers.monitor import Monitor, monitored
+from tidings.workers.screen import Screen
 from tidings.workers.signals import stop_requests
 
 _log = logging.getLogger(__name__)
@@ -39,16 +45,19 @@ def run_infer(settings: Settings) -> None:
         monitor = stack.enter_context(monitored(INFER, settings))
         stop = stack.enter_context(stop_requests())
         checkpoint, cluster, current = Checkpoint.open(settings.model), Cluster(settings), None
+        screen = Screen(None)
         if not settings.all_types:
-            registry = Registry(RedisLog(RedisServer.from_settings(settings)), checkpoint.seen_types)
+            server = RedisServer.from_settings(settings)
+            registry, screen = Registry(RedisLog(server), checkpoint.seen_types), Screen(server)
             latest = current = stack.enter_context(watching(stack.enter_context(closing(registry))))
             monitor.registry_version.set_function(lambda: latest().version)
         cluster.topics(create=True)
+        shorten_retention(cluster)
         detecting = Detecting(checkpoint, settings, current)
         detecting.warm_up()  # before joining, so that no partition waits for the model to load
         _log.info("Started", extra={"fields": {"kafka": cluster.address, "model": checkpoint.name}})
         publisher = Publisher(cluster, INFER, settings.worker_id, settings.session_seconds)
-        stage = InferStage(detecting, stack.enter_context(closing(publisher)), settings, monitor)
+        stage = InferStage(detecting, screen, stack.enter_context(closing(publisher)), settings, monitor)
         Worker(cluster, stage, settings, monitor, stop).run()
 
 
@@ -59,9 +68,10 @@ class InferStage:
     source: Kind = "posts"
 
     def __init__(
-        self, detecting: Detecting, publisher: Publisher, settings: Settings, monitor: Monitor
+        self, detecting: Detecting, screen: Screen, publisher: Publisher, settings: Settings, monitor: Monitor
     ) -> None:
         self._detecting = detecting
+        self._screen = screen
         self._publisher = publisher
         self._settings = settings
         self._monitor = monitor
@@ -87,7 +97,7 @@ class InferStage:
         with monitor.stage_seconds.labels("commit").time():
             self._publisher.publish(messages, member.consumed(offsets))
         monitor.batch_done(len(records), time.monotonic() - started)
-        monitor.events.inc(sum(message.kind == "events" for message in messages))
+        monitor.events.inc(sum(message.kind == "events" and not is_deletion(message) for message in messages))
         monitor.other_language.inc(other_language)
         monitor.set_aside(sum(message.kind == "dead" for message in messages))
         return len(records)
@@ -97,17 +107,23 @@ class InferStage:
 
     def _process(self, records: Sequence[Received]) -> tuple[list[Message], int]:
         """What to publish, and how many posts were in another language."""
-        entries, dead = [], []
+        entries, deletions, dead = [], [], []
         with self._monitor.stage_seconds.labels("decode").time():
             for record in records:
                 try:
+                    if deletion := decode_deletion(record.value):
+                        deletions.append(deletion)
+                        continue
                     post = decode_post(record.value, self._settings.max_post_chars)
                     entries.append(Entry(post, record.origin, record.offset))
                 except BadRecord as error:
                     dead.append(rejection(INFER, record, str(error)))
+        entries, deletions = self._screen.apply(entries, deletions)
         with self._monitor.stage_seconds.labels("detect").time():
             outcome = self._detecting.detect(entries)
         by_place = {(record.origin, record.offset): record for record in records}
         dead += (rejection(INFER, by_place[one.file, one.line], one.reason) for one in outcome.set_aside)
-        messages = [*map(event_message, outcome.events), *count_messages(outcome.done), *dead]
+        events = outcome.events if self._settings.keep_text else map(without_text, outcome.events)
+        passed_on = (deletion_message("events", deletion) for deletion in deletions)
+        messages = [*passed_on, *map(event_message, events), *count_messages(outcome.done), *dead]
         return messages, outcome.other_language

@@ -38,11 +38,13 @@ def open_files(names: Sequence[str], settings: Settings) -> list[PostFile]:
     return files
 
 
-def file_batches(files: Iterable[PostFile], size: int) -> Generator[Batch, None, None]:
+def file_batches(
+    files: Iterable[PostFile], size: int, *, deletions: bool = False
+) -> Generator[Batch, None, None]:
     """Says each file's report at its end, or when closed before that."""
     for file in files:
         try:
-            yield from read_batches(file, size)
+            yield from read_batches(file, size, deletions=deletions)
         finally:
             for message in file.report.messages():
                 say(message)

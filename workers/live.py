@@ -35,8 +35,6 @@ def follow(
             # Before the batch is stored: once its cursor is saved, no later run would report the gap.
             for news in (*batch.notices, *batch.gaps):
                 tell(str(news))
-            if batch.deletions:
-                source.report.passed_over["deletions"] += len(batch.deletions)
             if stop.signal:
                 source.stop()
             yield batch

@@ -8,8 +8,7 @@ from tidings.pipeline.kafka.cluster import Cluster
 from tidings.pipeline.kafka.dead import INGEST
 from tidings.pipeline.kafka.progress import Progress
 from tidings.pipeline.kafka.publisher import Publisher
-from tidings.pipeline.records import SetAside
-from tidings.pipeline.sources.entries import Entry
+from tidings.pipeline.sources.interpreter import Item
 from tidings.pipeline.sources.live.batches import LiveBatch
 from tidings.workers.live import Choice, follow
 from tidings.workers.monitor import monitored
@@ -39,7 +38,8 @@ def ingest_live(choice: Choice, settings: Settings) -> None:
                         _log.warning("Kafka is away, so the posts after the saved cursor were not stored")
                         break
         finally:
-            _log.info("Stopped", extra={"fields": {"posts": sender.posts, "set_aside": sender.set_aside}})
+            fields = {"posts": sender.posts, "deletions": sender.deletions, "set_aside": sender.set_aside}
+            _log.info("Stopped", extra={"fields": fields})
     if stop.signal and choice.has_end:
         raise SystemExit(128 + stop.signal)
 
@@ -49,7 +49,7 @@ def _saved(sender: Sender, key: str) -> Progress:
 
 
 def _send(sender: Sender, key: str, batch: LiveBatch) -> bool:
-    items: list[Entry | SetAside] = [*batch.set_aside, *batch.entries]
+    items: list[Item] = [*batch.set_aside, *batch.entries, *batch.deletions]
     saved = _saved(sender, key)
     # The count tells apart batches that share a cursor, when it is in doubt whether one was committed.
     progress = Progress(key=key, records=saved.records + len(items), cursor=batch.cursor)

@@ -3,12 +3,15 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from tidings.config.settings import Settings
 from tidings.model import Checkpoint
 from tidings.pipeline.errors import InputError, Unavailable
+from tidings.pipeline.forgetting.deletions import Deletion
+from tidings.pipeline.forgetting.marks import marks_of
+from tidings.pipeline.forgetting.retention import retention_now, without_text
 from tidings.pipeline.records import Event
 from tidings.pipeline.registry.registry import Registry
 from tidings.pipeline.registry.sqlite_log import SqliteLog
@@ -37,7 +40,7 @@ def run_locally(
 ) -> None:
     """With `only`, just those types are detected, and so no post counts as done."""
     with _open_run(settings, again, only) as run:
-        batches = file_batches(files, settings.batch_size)
+        batches = file_batches(files, settings.batch_size, deletions=True)
         with show_progress(files, run.tally) as update_progress, closing(batches):
             for batch in batches:
                 run.process(batch)
@@ -77,13 +80,22 @@ def _open_run(settings: Settings, again: bool, only: frozenset[str] | None) -> I
     checkpoint = Checkpoint.open(settings.model)
     with ExitStack() as stack:
         feed = _open_feed(settings, stack) if settings.redis else None
-        store = stack.enter_context(open_store(settings.state))
+        store = stack.enter_context(open_store(settings))
         registry = stack.enter_context(closing(Registry(SqliteLog(settings.state), checkpoint.seen_types)))
         registry.current()
         stop = stack.enter_context(stop_requests())
         yield _Run(
             store, Detecting(checkpoint, settings, registry.current, only), feed, settings, again, stop
         )
+
+
+def _left_out(entries: Sequence[Entry], kept: Sequence[Entry]) -> list[Deletion]:
+    """For Redis, which may hold reposts of a forgotten author's post that it never saw."""
+    return (
+        [Deletion(mark=entry.post.identity) for entry in set(entries) - set(kept)]
+        if len(kept) < len(entries)
+        else []
+    )
 
 
 def _exit_if_stopped(stop: StopRequest) -> None:
@@ -120,19 +132,25 @@ class _Run:
 
     def process(self, batch: Batch, cursor: Cursor | None = None) -> bool:
         """False if it was stopped before the batch could be stored."""
-        ledger = self.store.ledger
-        to_do = self._not_yet_done(batch.entries)
+        ledger, memory = self.store.ledger, self.store.memory
+        memory.refresh()
+        memory.add(batch.deletions)
+        entries = memory.screen(batch.entries, lambda entry: marks_of(entry.post))
+        to_do = self._not_yet_done(entries)
         outcome = self.detecting.detect(to_do)
+        events = outcome.events if self._settings.keep_text else list(map(without_text, outcome.events))
         set_aside = sorted([*batch.set_aside, *outcome.set_aside], key=lambda record: record.line)
         # Redis first: after a crash between the two, it drops the repeats, but could not fill a gap.
-        if not self._fed(outcome.events):
+        if not self._fed(events, [*batch.deletions, *_left_out(batch.entries, entries)]):
             return False
-        if to_do or set_aside or cursor:
+        if to_do or set_aside or cursor or memory.has_unsaved:
             done = [] if self.detecting.only else [post.identity for post in outcome.done]
-            new_events = ledger.record(done, outcome.events, set_aside, cursor)
+            new_events = self.store.record(done, events, set_aside, cursor)
             self.tally.types.update(event.type for event in new_events)
         self.tally.detected += len(outcome.done)
-        self.tally.skipped += len(batch.entries) - len(to_do)
+        self.tally.skipped += len(entries) - len(to_do)
+        self.tally.forgotten += len(batch.entries) - len(entries)
+        self.tally.deletions += len(batch.deletions)
         self.tally.other_language += outcome.other_language
         self.tally.set_aside.add(set_aside)
         overdue = time.monotonic() - self._published_at >= self._settings.publish_seconds
@@ -141,23 +159,29 @@ class _Run:
         return True
 
     def finish(self) -> None:
-        self._publish()
+        self._publish(final=True)
         self.store.export_set_aside()
         say_summary(self.tally, self.store)
 
-    def _publish(self) -> None:
+    def _publish(self, *, final: bool = False) -> None:
+        """Deletions wait for this too, so that a file is rewritten once for many of them."""
+        self.tally.removed += self.store.erase(retention_now(self._settings.keep_days), wait=final).events
         self.store.publish()
+        if self._feed and self._settings.keep_days:
+            with suppress(Unavailable):  # the next delivery trims too
+                self._feed.expire()
         self._published_at = time.monotonic()
 
-    def _fed(self, events: Sequence[Event]) -> bool:
+    def _fed(self, events: Sequence[Event], deletions: Sequence[Deletion]) -> bool:
         """Waits for Redis if it is away. False if the run is stopped meanwhile."""
         if self._feed is None:
             return True
         new = [event for event in events if not self.store.ledger.has_event(event.id)]
-        warned = False
-        while new:
+        requests, warned = self.store.ledger.unannounced(), False
+        while new or deletions or requests:
             try:
-                self._feed.deliver(new)
+                self._feed.deliver(new, deletions=[*requests, *deletions])
+                self.store.ledger.mark_announced(requests)
                 break
             except Unavailable as error:
                 if not warned:

@@ -9,15 +9,17 @@ from contextlib import closing
 from pathlib import Path
 
 from tidings.config.settings import Settings
+from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.kafka.cluster import Cluster
 from tidings.pipeline.kafka.dead import INGEST
 from tidings.pipeline.kafka.messages import Message
 from tidings.pipeline.kafka.progress import Progress
 from tidings.pipeline.kafka.publisher import Publisher
-from tidings.pipeline.records import SetAside, digest
+from tidings.pipeline.records import digest
 from tidings.pipeline.sources.batches import read_batches
 from tidings.pipeline.sources.files import Entry, PostFile
 from tidings.pipeline.sources.folders import Opened
+from tidings.pipeline.sources.interpreter import Item
 from tidings.workers.monitor import Monitor, monitored
 from tidings.workers.pacing import Pace
 from tidings.workers.sending import Sender, as_message
@@ -29,8 +31,6 @@ _LINGER_SECONDS = 0.05
 _LONG_WAIT_SECONDS = 30
 _REPORT_SECONDS = 30
 _log = logging.getLogger(__name__)
-
-Item = Entry | SetAside
 
 
 def replay_files(opened: Opened, settings: Settings, pace: Pace, *, again: bool) -> None:
@@ -85,6 +85,7 @@ class _Replay:
         self._pace.restart_clock()
         self._position = None
         posts_before, dead_before = self._sender.posts, self._sender.set_aside
+        deletions_before = self._sender.deletions
         items = _from_pipe(file) if file.size is None else self._resume(file)
         skipped = self._position.progress().records if self._position else 0
         for item in items:
@@ -103,6 +104,7 @@ class _Replay:
             _log.warning("%s", message)
         fields = {
             "posts": self._sender.posts - posts_before,
+            "deletions": self._sender.deletions - deletions_before,
             "set_aside": self._sender.set_aside - dead_before,
             "sent_before": skipped,
         }
@@ -119,11 +121,11 @@ class _Replay:
 
     def _resume(self, file: PostFile) -> Iterator[Item]:
         """The records that are still to be sent: all of them, unless the file starts with those sent."""
-        if (first := next(iter(file), None)) is None:
+        if (first := next(file.with_deletions(), None)) is None:
             return iter(())
         key = self._sender.key(Path(file.name).name, _mark(first))
         if (earlier := self._sender.progress.get(key)) and not self._again:
-            items, self._position = iter(file), _Position(key)
+            items, self._position = file.with_deletions(), _Position(key)
             for item in itertools.islice(items, earlier.records):
                 self._position.advance(item)
                 self._monitor.beat()
@@ -133,7 +135,7 @@ class _Replay:
                 return items
             _log.warning("%s has changed since it was sent, so all of it is sent again", file.name)
         self._position = _Position(key)
-        return iter(file)
+        return file.with_deletions()
 
     def _wait(self, seconds: float) -> None:
         due = time.monotonic() + seconds
@@ -161,9 +163,11 @@ class _Replay:
 
 def _from_pipe(file: PostFile) -> Iterator[Item | None]:
     """None whenever what has arrived should be sent."""
-    for batch in read_batches(file, _BATCH_RECORDS):
-        yield from (*batch.set_aside, *batch.entries, None)
+    for batch in read_batches(file, _BATCH_RECORDS, deletions=True):
+        yield from (*batch.set_aside, *batch.entries, *batch.deletions, None)
 
 
 def _mark(item: Item) -> str:
+    if isinstance(item, Deletion):
+        return digest("delete", item.mark)
     return item.post.identity if isinstance(item, Entry) else digest(item.raw)

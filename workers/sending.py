@@ -4,13 +4,14 @@ import time
 from collections.abc import Sequence
 
 from tidings.pipeline.errors import BadRecord, ServiceError, Unavailable
+from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.kafka.cluster import Cluster
 from tidings.pipeline.kafka.dead import INGEST
-from tidings.pipeline.kafka.messages import Message, dead_message, post_message
+from tidings.pipeline.kafka.messages import Message, dead_message, deletion_message, is_deletion, post_message
 from tidings.pipeline.kafka.progress import Progress, progress_message, read_progress
 from tidings.pipeline.kafka.publisher import Publisher
 from tidings.pipeline.records import SetAside, digest
-from tidings.pipeline.sources.entries import Entry
+from tidings.pipeline.sources.interpreter import Item
 from tidings.workers.monitor import Monitor
 from tidings.workers.retries import Retries
 from tidings.workers.signals import StopRequest
@@ -18,7 +19,7 @@ from tidings.workers.signals import StopRequest
 
 class Sender:
     def __init__(self, cluster: Cluster, publisher: Publisher, monitor: Monitor, stop: StopRequest) -> None:
-        self.posts = self.set_aside = 0
+        self.posts = self.deletions = self.set_aside = 0
         self._cluster = cluster
         self._publisher = publisher
         self._monitor = monitor
@@ -51,7 +52,10 @@ class Sender:
             self.progress[progress.key] = progress
         if batch:
             dead = sum(message.kind == "dead" for message in batch)
-            self.posts, self.set_aside = self.posts + len(batch) - dead, self.set_aside + dead
+            deletions = sum(map(is_deletion, batch))
+            self.posts += len(batch) - dead - deletions
+            self.deletions += deletions
+            self.set_aside += dead
             self._monitor.batch_done(len(batch), time.monotonic() - started)
             self._monitor.set_aside(dead)
         return True
@@ -66,7 +70,9 @@ class Sender:
         return stored == progress
 
 
-def as_message(item: Entry | SetAside) -> Message:
+def as_message(item: Item) -> Message:
+    if isinstance(item, Deletion):
+        return deletion_message("posts", item)
     if isinstance(item, SetAside):
         return dead_message(INGEST, item)
     try:

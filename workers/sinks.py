@@ -7,8 +7,11 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from tidings.config.settings import Settings
-from tidings.pipeline.errors import BadRecord
+from tidings.pipeline.errors import BadRecord, Overtaken, ServiceError
+from tidings.pipeline.forgetting.deletions import decode_deletion
+from tidings.pipeline.forgetting.retention import without_text
 from tidings.pipeline.kafka.cluster import Cluster, Kind
+from tidings.pipeline.kafka.erasure import erase_dead, shorten_retention
 from tidings.pipeline.kafka.member import Batch, Member, Offsets
 from tidings.pipeline.kafka.messages import rejection
 from tidings.pipeline.kafka.publisher import Publisher
@@ -20,6 +23,7 @@ from tidings.workers.signals import stop_requests
 
 _BATCH_BYTES = 400_000  # about 500 events, which hold Redis for a few milliseconds
 _FLUSH_SECONDS = 1
+_DEAD_CHECK_SECONDS = 900
 _log = logging.getLogger(__name__)
 
 
@@ -33,8 +37,10 @@ def run_sink(group: str, open_sink: Callable[[], Sink], settings: Settings) -> N
         closing(publisher),
     ):
         cluster.topics(create=True)
+        shorten_retention(cluster)
         _log.info("Started", extra={"fields": {"kafka": cluster.address, "to": sink.location}})
-        Worker(cluster, SinkStage(group, sink, publisher, monitor), settings, monitor, stop).run()
+        stage = SinkStage(group, sink, cluster, publisher, settings, monitor)
+        Worker(cluster, stage, settings, monitor, stop).run()
 
 
 class SinkStage:
@@ -42,13 +48,24 @@ class SinkStage:
 
     source: Kind = "events"
 
-    def __init__(self, group: str, sink: Sink, publisher: Publisher, monitor: Monitor) -> None:
+    def __init__(
+        self,
+        group: str,
+        sink: Sink,
+        cluster: Cluster,
+        publisher: Publisher,
+        settings: Settings,
+        monitor: Monitor,
+    ) -> None:
         self.group = group
         self._sink = sink
+        self._cluster = cluster
+        self._settings = settings
         self._publisher = publisher
         self._monitor = monitor
         self._reported: Offsets = {}
         self._flushed_at = time.monotonic()
+        self._first_notice_at: float | None = None  # since the dead records were last checked
 
     def stored(self, member: Member, partitions: Sequence[int]) -> Offsets:
         self._reported = {}
@@ -62,31 +79,56 @@ class SinkStage:
             self._store(member, batch)
         if time.monotonic() - self._flushed_at >= _FLUSH_SECONDS:
             self._flush(member, final=False)
+        self._check_dead(member, _DEAD_CHECK_SECONDS)
         return len(batch.records)
 
     def drain(self, member: Member) -> None:
         self._flush(member, final=True)
+        self._check_dead(member, 0)
 
     def _store(self, member: Member, batch: Batch) -> None:
         monitor, started = self._monitor, time.monotonic()
         events: dict[int, list[Event]] = defaultdict(list)
-        dead = []
+        deletions, dead = [], []
         with monitor.stage_seconds.labels("decode").time():
             for record in batch.records:
                 try:
+                    if deletion := decode_deletion(record.value):
+                        deletions.append(deletion)
+                        continue
                     event = decode_event(record.value)
-                    events[record.partition].append(event)
+                    events[record.partition].append(
+                        event if self._settings.keep_text else without_text(event)
+                    )
                 except BadRecord as error:
                     dead.append(rejection(self.group, record, str(error)))
         if dead:
             self._publisher.publish(dead)
             monitor.set_aside(len(dead))
         with monitor.stage_seconds.labels("write").time():
-            added = member.while_polling(lambda: self._sink.write(events, batch.offsets), monitor.beat)
+            added = member.while_polling(
+                lambda: self._sink.write(events, batch.offsets, deletions), monitor.beat
+            )
+        if deletions and self._first_notice_at is None:
+            self._first_notice_at = started
         if batch.records:
             monitor.batch_done(len(batch.records), time.monotonic() - started)
             monitor.events.inc(added)
-            monitor.repeats.inc(len(batch.records) - len(dead) - added)
+            monitor.repeats.inc(len(batch.records) - len(deletions) - len(dead) - added)
+
+    def _check_dead(self, member: Member, patience: float) -> None:
+        """Removes the dead records of deleted posts. It reads them all, so it waits for many notices."""
+        if self._first_notice_at is None or time.monotonic() - self._first_notice_at < patience:
+            return
+        try:
+            member.while_polling(
+                lambda: erase_dead(self._cluster, self._sink.forgotten_among, self._settings.session_seconds),
+                self._monitor.beat,
+            )
+            self._first_notice_at = None
+        except (Overtaken, ServiceError) as error:
+            _log.warning("Dead records of deleted posts may remain: %s", error)
+            self._first_notice_at = time.monotonic()
 
     def _flush(self, member: Member, *, final: bool) -> None:
         with self._monitor.stage_seconds.labels("flush").time():

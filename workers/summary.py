@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 
+from tidings.pipeline.parquet import count_stored
 from tidings.pipeline.state.store import Store
 from tidings.workers.inputs import SetAsideReport, say_other_language
 from tidings.workers.terminal import counted, say
@@ -17,13 +18,16 @@ class Tally:
     detected: int = 0
     skipped: int = 0
     other_language: int = 0
+    forgotten: int = 0
+    deletions: int = 0
+    removed: int = 0
     types: Counter[str] = field(default_factory=Counter)
     set_aside: SetAsideReport = field(default_factory=lambda: SetAsideReport(_SET_ASIDE_SHOWN))
     started_at: float = field(default_factory=time.monotonic)
 
     @property
     def posts(self) -> int:
-        return self.detected + self.skipped + self.other_language
+        return self.detected + self.skipped + self.other_language + self.forgotten
 
     @property
     def events(self) -> int:
@@ -41,8 +45,14 @@ def say_summary(tally: Tally, store: Store) -> None:
     if tally.skipped:
         hint = "" if tally.detected else " To apply new types or settings to them, add --again."
         say(f"Skipped {counted(tally.skipped, 'post')} done before.{hint}")
+    if tally.forgotten:
+        say(f"Skipped {counted(tally.forgotten, 'post')} deleted or forgotten.")
+    if tally.deletions:
+        say(f"Applied {counted(tally.deletions, 'delete notice')}.")
+    if tally.removed:
+        say(f"Removed {counted(tally.removed, 'stored event')}, deleted or past --keep-days.")
     say_other_language(tally.other_language)
     if tally.set_aside.count:
         say(f"{counted(tally.set_aside.count, 'record')} set aside, with reasons, in {store.set_aside_file}")
-    say(f"{store.events_folder} holds {counted(store.ledger.published_count(), 'event')}. In Python:")
+    say(f"{store.events_folder} holds {counted(count_stored(store.events_folder), 'event')}. In Python:")
     say(f"  pandas.read_parquet({str(store.events_folder)!r})")

@@ -22,6 +22,7 @@ class Deletion(msgspec.Struct, frozen=True, kw_only=True):
     source: str | None = None
     deleted_at: datetime | None = None
     requested: bool = False  # by a user, rather than noticed in a stream
+    events: tuple[str, ...] = ()  # for subscribers: the ids of those that Redis removed
 
     @classmethod
     def of_post(cls, post_id: str, source: str | None = None, deleted_at: datetime | None = None) -> Self:
@@ -33,7 +34,7 @@ class Deletion(msgspec.Struct, frozen=True, kw_only=True):
 
     def covers(self, record: Post | Event) -> bool:
         """Whether it is this post, a repost of it, or by this author."""
-        return self.mark in marks_of(record)
+        return self.mark in marks_of(record) or record.id in self.events
 
 
 class WrittenDeletion(msgspec.Struct, kw_only=True):
@@ -45,6 +46,7 @@ class WrittenDeletion(msgspec.Struct, kw_only=True):
     source: str | None = None
     deleted_at: datetime | None = None
     requested: bool = False
+    events: tuple[str, ...] = ()
 
     def checked(self) -> Deletion:
         mark = self.mark or (self.id and id_mark(self.id, self.source))
@@ -54,9 +56,8 @@ class WrittenDeletion(msgspec.Struct, kw_only=True):
             raise BadRecord("its mark is not 32 hexadecimal digits")
         if len(self.id or "") + len(self.source or "") > _MAX_ID_CHARS:
             raise BadRecord(f"its id and source have over {_MAX_ID_CHARS:,} characters")
-        return Deletion(
-            mark=mark, id=self.id, source=self.source, deleted_at=self.deleted_at, requested=self.requested
-        )
+        fields = {name: getattr(self, name) for name in ("id", "source", "deleted_at", "requested", "events")}
+        return Deletion(mark=mark, **fields)
 
 
 class _Operation(msgspec.Struct):

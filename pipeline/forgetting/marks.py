@@ -5,10 +5,13 @@ They are stored, so their values must never change.
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 
 from tidings.pipeline.errors import BadRecord
 from tidings.pipeline.records import Event, Post, decode, digest, platform_of, post_identity
+
+MARKED_FIELDS = ("post_id", "text", "source", "author", "repost_of", "original_author", "marks")
 
 _REPOST = re.compile(r"RT @(\w{1,15}):")
 _ACCOUNT_IN_ID = re.compile(r"at://([^/]+)/")
@@ -20,18 +23,33 @@ _RECORD_KEY = re.compile(r'"did"\s*:\s*"([^"]+)".{0,500}?"rkey"\s*:\s*"([^"]+)"'
 
 def marks_of(record: Post | Event) -> tuple[str, ...]:
     """The first is its post's identity. The rest are for its id, its author and the post that it repeats."""
-    if isinstance(record, Event) and record.marks:
-        return record.marks
-    post_id = record.post_id if isinstance(record, Event) else record.id
-    marks, authors = [], [record.author, record.original_author, reposted_author(record.text)]
-    for one_id in (post_id, record.repost_of) if record.repost_of else (post_id,):
+    post_id, stored = (record.post_id, record.marks) if isinstance(record, Event) else (record.id, None)
+    return marks_from(
+        post_id, record.text, record.source, record.author, record.repost_of, record.original_author, stored
+    )
+
+
+def marks_from(
+    post_id: str,
+    text: str,
+    source: str,
+    author: str | None,
+    repost_of: str | None,
+    original_author: str | None,
+    stored: Sequence[str] | None,
+) -> tuple[str, ...]:
+    """The same, from an event's MARKED_FIELDS."""
+    if stored:
+        return tuple(stored)
+    marks, authors = [], [author, original_author, reposted_author(text)]
+    for one_id in (post_id, repost_of) if repost_of else (post_id,):
         # A repost has its original's text, and so can tell the original's identity.
-        marks += post_identity(one_id, record.text, record.source), id_mark(one_id)
-        if record.source != "file":
-            marks.append(id_mark(one_id, record.source))
+        marks += post_identity(one_id, text, source), id_mark(one_id)
+        if source != "file":
+            marks.append(id_mark(one_id, source))
         if account := _ACCOUNT_IN_ID.match(one_id):
             authors.append(account[1])
-    return tuple(dict.fromkeys([*marks, *(author_mark(author) for author in authors if author)]))
+    return tuple(dict.fromkeys([*marks, *(author_mark(name) for name in authors if name)]))
 
 
 def id_mark(post_id: str, source: str | None = None) -> str:

@@ -1,10 +1,11 @@
 """The marks of the deletions so far, kept in `_forgotten` beside the events, whether on disk or in S3.
 
 Each file is a sorted set of marks that never changes, so any number of processes can add and merge them
-without a lock. `lasting` files hold what a user asked for, and what has removed something. `passing` files
-hold the notices that matched nothing, which are most. Each kind is cut to a limit, oldest first.
+without a lock. There are three kinds, each cut to a limit of its own, oldest first, so that a flood of one
+cannot push out another: what users `requested`, what has `matched` a post, and what was only `noticed`.
 """
 
+import itertools
 import mmap
 import re
 import time
@@ -25,10 +26,13 @@ from tidings.pipeline.sinks.folders import Folder
 
 Marks = NDArray[np.bytes_]
 Held = TypeVar("Held")
+Record = TypeVar("Record", Post, Event)
 
+MEMORY_FOLDER = "_forgotten"
 MARK = np.dtype("S16")
 _HEADER = b"tidings marks 1\n"
-_NAME = re.compile(r"(lasting|passing)-[0-9]{20}-[0-9a-f]{32}\.marks")
+_KINDS = ("requested", "matched", "noticed")
+_NAME = re.compile(r"(requested|matched|noticed)-[0-9]{20}-[0-9a-f]{32}\.marks")
 _MERGED_AT_ONCE = 8
 _MOST_MARKS_TO_MERGE = 32_768  # in each file; this bounds a merge's memory
 
@@ -39,10 +43,10 @@ def packed(marks: Iterable[str]) -> Marks:
 
 class Forgotten:
     def __init__(self, events: Folder, limit: int | None = None) -> None:
-        self._folder = events.within("_forgotten")
+        self._folder = events.within(MEMORY_FOLDER)
         self._limit: int = limit or default_values()["deletion_ids"]
         self._files: dict[str, Marks] = {}
-        self._unsaved: dict[str, set[str]] = {"lasting": set(), "passing": set()}
+        self._unsaved: dict[str, set[str]] = {kind: set() for kind in _KINDS}
         self.refresh()
 
     def __bool__(self) -> bool:
@@ -63,23 +67,31 @@ class Forgotten:
         """Those of the marks that are forgotten. One call with many is far quicker than many calls."""
         asked = list(marks) if self else []
         saved = _found(packed(asked), self._files.values())
-        lasting, passing = self._unsaved.values()
-        return {
-            m for m, is_saved in zip(asked, saved, strict=True) if is_saved or m in lasting or m in passing
-        }
+        unsaved = set[str]().union(*(marks.intersection(asked) for marks in self._unsaved.values()))
+        return unsaved.union(itertools.compress(asked, saved))
+
+    def any_in(self, groups: Sequence[bytes]) -> list[bool]:
+        """For each string of packed marks, whether one of them is forgotten."""
+        unsaved = np.sort(packed(itertools.chain(*self._unsaved.values())))
+        found = _found(np.frombuffer(b"".join(groups), MARK), [*self._files.values(), unsaved])
+        ends = list(itertools.accumulate(len(group) // MARK.itemsize for group in groups))
+        return [bool(found[start:end].any()) for start, end in itertools.pairwise([0, *ends])]
 
     def add(self, deletions: Iterable[Deletion]) -> None:
         for deletion in deletions:
-            self._unsaved["lasting" if deletion.requested else "passing"].add(deletion.mark)
+            self._unsaved["requested" if deletion.requested else "noticed"].add(deletion.mark)
 
     def screen(self, items: Sequence[Held], marks: Callable[[Held], Sequence[str]]) -> list[Held]:
         """The items that may be kept. Each other one's identity is forgotten too, for its reposts' sake."""
         marked = [(item, marks(item)) for item in items] if self else []
         while hits := self.among({mark for _, its_marks in marked for mark in its_marks}):
             identities = {its_marks[0] for _, its_marks in marked if not hits.isdisjoint(its_marks)}
-            self._unsaved["lasting"] |= hits | identities
+            self._unsaved["matched"] |= hits | identities
             marked = [(item, its_marks) for item, its_marks in marked if hits.isdisjoint(its_marks)]
         return [item for item, _ in marked] if self else list(items)
+
+    def kept(self, records: Sequence[Record]) -> list[Record]:
+        return self.screen(records, marks_of)
 
     def refresh(self) -> None:
         """Learns what other processes have saved."""
@@ -97,10 +109,12 @@ class Forgotten:
                 return
 
     def save(self) -> None:
+        if self.has_unsaved:
+            self.refresh()
         for kind, marks in self._unsaved.items():
             if marks:
                 new = packed(marks)
-                known = self._of_kind("lasting") if kind == "lasting" else self._files
+                known = self._of_kind(*_KINDS[: _KINDS.index(kind) + 1])
                 if len(new := new[~_found(new, known.values())]):
                     self._write(kind, time.time_ns(), new)
                     self._tidy(kind)
@@ -109,9 +123,9 @@ class Forgotten:
     def _names(self) -> set[str]:
         return set(filter(_NAME.fullmatch, self._folder.listing()))
 
-    def _of_kind(self, kind: str) -> dict[str, Marks]:
+    def _of_kind(self, *kinds: str) -> dict[str, Marks]:
         """Oldest first."""
-        return {name: self._files[name] for name in sorted(self._files) if name.startswith(kind)}
+        return {name: self._files[name] for name in sorted(self._files) if name.startswith(kinds)}
 
     def _read(self, name: str) -> Marks:
         with self._folder.open(name) as file:

@@ -16,6 +16,7 @@ from tidings.pipeline.kafka.security import security_options
 Answer = TypeVar("Answer")
 Kind = Literal["posts", "events", "counts", "dead", "progress"]
 KINDS: tuple[Kind, ...] = ("posts", "events", "counts", "dead", "progress")
+KINDS_WITH_TEXT: tuple[Kind, ...] = ("posts", "events", "dead")
 
 TIMEOUT_MS = 5_000
 _SETTLING_SECONDS = 15
@@ -57,6 +58,15 @@ class _LastComplaint(logging.Handler):
             self.cause = cause if not self.cause or "imeout" not in cause else self.cause
 
 
+def _retention(days: float) -> dict[str, str]:
+    """A record goes only with its whole segment, which by default stays open for a week."""
+    milliseconds = max(round(days * 86_400_000), 1)
+    return {
+        "retention.ms": str(milliseconds),
+        "segment.ms": str(min(max(milliseconds // 10, 60_000), 86_400_000)),
+    }
+
+
 class Cluster:
     def __init__(self, settings: Settings) -> None:
         self.address = settings.kafka or _LOCAL
@@ -72,6 +82,11 @@ class Cluster:
     def name(self, name: str) -> str:
         """A topic's, group's or transaction's name, under the prefix."""
         return f"{self._settings.prefix}.{name}"
+
+    @property
+    def longest_retention(self) -> dict[str, str] | None:
+        """The most that `keep_days` allows a topic that holds text."""
+        return _retention(self._settings.keep_days) if self._settings.keep_days else None
 
     @contextmanager
     def use(self) -> Iterator[None]:
@@ -157,7 +172,7 @@ class Cluster:
             "events": max(settings.partitions // _POSTS_PER_EVENT_PARTITION, 1),
         }
         days = settings.retention_days * (_DEAD_RETENTION_FACTOR if kind == "dead" else 1)
-        configs = {"retention.ms": str(round(days * 86_400_000))}
+        configs = _retention(min(days, settings.keep_days or days) if kind in KINDS_WITH_TEXT else days)
         if kind == "progress":
             configs = {"cleanup.policy": "compact", "segment.ms": "3600000"}
         if (settings.replicas or 0) >= 3:

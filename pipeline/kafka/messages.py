@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from tidings.pipeline.errors import BadRecord
+from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.kafka.cluster import Kind
 from tidings.pipeline.records import Dead, Event, Post, SetAside, count_by_minute, decode, to_json
 
@@ -16,6 +17,7 @@ _MAX_DEAD_BYTES = 900_000
 _EXCERPT_CHARS = 10_000
 _COUNTS_PER_MESSAGE = 1_000
 _MAX_SOURCE_CHARS = 100
+_DELETE = ("op", b"delete")
 
 
 class Message(NamedTuple):
@@ -23,6 +25,7 @@ class Message(NamedTuple):
     key: bytes | None
     value: bytes
     headers: tuple[tuple[str, bytes], ...] = ()
+    written_at: datetime | None = None  # of a copy, which should expire when its original would have
 
 
 class Received(NamedTuple):
@@ -70,6 +73,15 @@ def decode_post(value: bytes, max_post_chars: int) -> Post:
 def event_message(event: Event) -> Message:
     headers = ("type", event.type.encode()), ("predicate", event.predicate.concept.encode())
     return Message("events", event.post_identity.encode(), to_json(event), headers)
+
+
+def deletion_message(kind: Kind, deletion: Deletion) -> Message:
+    """For a platform's post, the mark is the post's identity."""
+    return Message(kind, deletion.mark.encode(), to_json(deletion), (_DELETE,))
+
+
+def is_deletion(message: Message) -> bool:
+    return _DELETE in message.headers
 
 
 def count_messages(posts: Iterable[Post]) -> Iterator[Message]:

@@ -72,8 +72,14 @@ class Publisher:
     ) -> None:
         producer.begin_transaction()
         sent = [
-            producer.send(self._cluster.name(kind), value, key, list(headers))
-            for kind, key, value, headers in messages
+            producer.send(
+                self._cluster.name(kind),
+                value,
+                key,
+                list(headers),
+                timestamp_ms=at and round(at.timestamp() * 1000),
+            )
+            for kind, key, value, headers, at in messages
         ]
         if consumed:
             offsets = {partition: OffsetAndMetadata(offset) for partition, offset in consumed.offsets.items()}

@@ -3,13 +3,14 @@
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 import redis
 
 from tidings.pipeline.errors import BadRecord, Unavailable
+from tidings.pipeline.forgetting.deletions import Deletion, decode_deletion
 from tidings.pipeline.patterns import Pattern
 from tidings.pipeline.records import Event, decode_event
 from tidings.pipeline.redis.server import RedisServer
@@ -46,16 +47,25 @@ class Subscription:
                 self._join(client, group)
 
     def events(
-        self, pattern: Pattern, *, until_idle: float | None = None, limit: int | None = None
+        self,
+        pattern: Pattern,
+        *,
+        until_idle: float | None = None,
+        limit: int | None = None,
+        on_deletion: Callable[[Deletion], object] | None = None,
     ) -> Generator[Event, None, None]:
+        """`on_deletion` is called for each deletion at its place among the events, whatever the pattern."""
         delivered, heard_at = 0, time.monotonic()
         with closing(self):
             while delivered != limit:
                 page = self._patiently_read()
                 for entry_id, fields in page:
-                    event = self._decode(entry_id, fields)
-                    if event and pattern.matches(event.type) and self._is_new(event):
-                        yield event
+                    record = self._decode(entry_id, fields)
+                    if isinstance(record, Deletion):
+                        if on_deletion:
+                            on_deletion(record)
+                    elif record and pattern.matches(record.type) and self._is_new(record):
+                        yield record
                         delivered += 1
                     self._handled.append(entry_id)
                     if delivered == limit:
@@ -122,12 +132,14 @@ class Subscription:
         if self._cursor != _START and not client.xrange(self._stream, max=self._cursor, count=1):
             _log.warning("This subscriber is behind the oldest event in Redis, and may have missed some")
 
-    def _decode(self, entry_id: bytes, fields: dict[bytes, bytes] | None) -> Event | None:
+    def _decode(self, entry_id: bytes, fields: dict[bytes, bytes] | None) -> Event | Deletion | None:
         if not fields:
             _log.warning("Entry %s left the stream before it was delivered", entry_id.decode())
-        elif b"event" in fields:  # other kinds of entry may share the stream
+        else:
             try:
-                return decode_event(fields[b"event"])
+                if b"event" in fields:
+                    return decode_event(fields[b"event"])
+                return decode_deletion(fields.get(b"deletion", b""))  # other kinds may share the stream
             except BadRecord as error:
                 _log.warning("Skipped entry %s: %s", entry_id.decode(), error)
         return None

@@ -1,11 +1,14 @@
 """Merges small parquet files into large ones."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from typing import IO, NamedTuple
 
 import pyarrow as pa
 
+from tidings.pipeline.forgetting.files import FileEraser
+from tidings.pipeline.forgetting.memory import Forgotten
 from tidings.pipeline.parquet import ROW_GROUP_EVENTS, events_writer, open_events
 from tidings.pipeline.sinks.folders import Folder
 from tidings.pipeline.sinks.series import Part, all_series, settle
@@ -18,6 +21,15 @@ class Compacted(NamedTuple):
 
 def compact(folder: Folder, most_events: int) -> Compacted:
     """Safe to interrupt: the next compaction, or the sink, finishes the merge that was in progress."""
+    with folder.rewriting(wait=True):
+        compacted = _compact(folder, most_events)
+    # In S3 there is no lock, so a merge may have copied events that were being forgotten.
+    with closing(FileEraser(folder, Forgotten(folder))) as eraser:
+        eraser.sweep()
+    return compacted
+
+
+def _compact(folder: Folder, most_events: int) -> Compacted:
     before = after = 0
     for series in all_series(folder):
         for run in list(_runs(folder, settle(folder, series), most_events)):

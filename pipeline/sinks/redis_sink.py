@@ -1,10 +1,12 @@
 """The Redis sink. Its offsets live in Redis, so whatever Redis loses, it loses with the offsets for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from tidings.config.settings import Settings
+from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.records import Event
 from tidings.pipeline.redis.feed import Feed
+from tidings.pipeline.redis.memory import forgotten_among
 from tidings.pipeline.redis.server import RedisServer
 
 
@@ -23,15 +25,25 @@ class RedisSink:
         self._stored = {number: int(offset) if offset else None for number, offset in found.items()}
         return self._offsets()
 
-    def write(self, events: Mapping[int, Sequence[Event]], offsets: Mapping[int, int]) -> int:
+    def write(
+        self,
+        events: Mapping[int, Sequence[Event]],
+        offsets: Mapping[int, int],
+        deletions: Sequence[Deletion] = (),
+    ) -> int:
         in_order = [event for partition in events.values() for event in partition]
-        added = self._feed.deliver(in_order, self._as_fields(self._stored), self._as_fields(offsets))
+        added = self._feed.deliver(
+            in_order, self._as_fields(self._stored), self._as_fields(offsets), deletions=deletions
+        )
         self._stored |= offsets
         return added
 
     def flush(self, *, final: bool) -> Mapping[int, int]:
         self.write({}, {})  # notices a loss even while the topic is quiet
         return self._offsets()
+
+    def forgotten_among(self, marks: Iterable[str]) -> set[str]:
+        return forgotten_among(self._server, marks)
 
     def close(self) -> None:
         self._server.close()

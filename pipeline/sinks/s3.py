@@ -1,10 +1,10 @@
-"""A folder in S3, or in a store like it that honours `If-None-Match`. pyarrow's client cannot send that."""
+"""A folder in S3, or in a store like it that honours `If-None-Match` and `If-Match`, which pyarrow lacks."""
 
 import copy
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import IO
 
 import boto3
@@ -12,7 +12,8 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from tidings.config.settings import SettingsError
-from tidings.pipeline.errors import Unavailable
+from tidings.pipeline.errors import Overtaken, Unavailable
+from tidings.pipeline.sinks.folders import Rewrite
 
 
 class S3Folder:
@@ -45,10 +46,7 @@ class S3Folder:
 
     @contextmanager
     def open(self, name: str) -> Iterator[IO[bytes]]:
-        with tempfile.TemporaryFile() as local:
-            with self._errors():
-                shutil.copyfileobj(self._client.get_object(**self._place(name))["Body"], local)
-            local.seek(0)
+        with self._download(name) as (local, _):
             yield local
 
     def create(self, name: str, write: Callable[[IO[bytes]], None]) -> bool:
@@ -61,6 +59,19 @@ class S3Folder:
             except FileExistsError:
                 return False
         return True
+
+    def rewrite(self, name: str, write: Rewrite) -> None:
+        with self._download(name) as (old, version), tempfile.TemporaryFile() as draft:
+            if write(old, draft):
+                draft.seek(0)
+                try:
+                    with self._errors():
+                        self._client.put_object(**self._place(name), Body=draft, IfMatch=version)
+                except FileExistsError as error:
+                    raise Overtaken(f"another process has replaced {name}") from error
+
+    def rewriting(self, *, wait: bool) -> AbstractContextManager[bool]:
+        return nullcontext(True)
 
     def rename(self, name: str, new_name: str) -> None:
         with suppress(FileNotFoundError), self._errors():
@@ -75,6 +86,18 @@ class S3Folder:
         inner = copy.copy(self)
         inner.location, inner._prefix = f"{self.location.rstrip('/')}/{name}", f"{self._prefix}{name}/"
         return inner
+
+    def local_path(self, name: str) -> None:
+        return None
+
+    @contextmanager
+    def _download(self, name: str) -> Iterator[tuple[IO[bytes], str]]:
+        with tempfile.TemporaryFile() as local:
+            with self._errors():
+                reply = self._client.get_object(**self._place(name))
+                shutil.copyfileobj(reply["Body"], local)
+            local.seek(0)
+            yield local, reply["ETag"]
 
     def _place(self, name: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + name}

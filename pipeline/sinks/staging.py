@@ -7,6 +7,8 @@ import msgspec
 
 from tidings.pipeline.records import Event, to_json
 
+_PAGE = 1_000
+
 
 class Staging:
     """A temporary database keeps these out of memory. The folder and Kafka can always rebuild it."""
@@ -16,6 +18,7 @@ class Staging:
         self._database.executescript(
             """
             PRAGMA journal_mode = OFF;
+            PRAGMA secure_delete = ON;
             CREATE TABLE ids (id TEXT PRIMARY KEY, arrived REAL NOT NULL) WITHOUT ROWID;
             CREATE TABLE waiting (id TEXT NOT NULL, event BLOB NOT NULL);
             """
@@ -42,10 +45,11 @@ class Staging:
         self.waiting_count += len(new)
         return len(new)
 
-    def waiting(self) -> Iterator[Event]:
+    def waiting(self) -> Iterator[list[Event]]:
         decoder = msgspec.json.Decoder(Event)
-        for (event,) in self._database.execute("SELECT event FROM waiting ORDER BY rowid"):
-            yield decoder.decode(event)
+        rows = self._database.execute("SELECT event FROM waiting ORDER BY rowid")
+        while page := rows.fetchmany(_PAGE):
+            yield [decoder.decode(event) for (event,) in page]
 
     def clear_waiting(self, *, stored: bool) -> None:
         with self._database as database:

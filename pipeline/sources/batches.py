@@ -24,7 +24,7 @@ _T = TypeVar("_T")
 class Batch:
     entries: list[Entry] = field(default_factory=list)
     set_aside: list[SetAside] = field(default_factory=list)
-    deletions: list[Deletion] = field(default_factory=list)  # to apply after the entries
+    deletions: list[Deletion] = field(default_factory=list)
     chars: int = 0
 
     def add(self, item: Item) -> None:

@@ -10,11 +10,14 @@ from tidings.pipeline.errors import StateError
 _BUSY_SECONDS = 30
 
 
-def open_database(path: Path, format_version: int, tables: Sequence[str]) -> sqlite3.Connection:
-    """Open the file, creating its tables if it is new. Refuses a format from a newer version."""
+def open_database(path: Path | None, format_version: int, tables: Sequence[str]) -> sqlite3.Connection:
+    """Open the file, or a temporary one, creating its tables if it is new. Refuses a newer format."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        database = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        # A sink uses its database from two threads, in turn.
+        database = sqlite3.connect(path or "", _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        database.execute("PRAGMA secure_delete = ON")  # or a deleted row's text stays in its page
         if _format(database) == 0:
             _create(database, format_version, tables)
         found = _format(database)

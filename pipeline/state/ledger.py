@@ -1,11 +1,15 @@
 """What has been done: posts read, events found, files published, records set aside, and cursors."""
 
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from tidings.pipeline.forgetting.deletions import Deletion
+from tidings.pipeline.forgetting.marks import marks_in, marks_of
+from tidings.pipeline.forgetting.memory import Forgotten
 from tidings.pipeline.records import Event, SetAside, digest, to_json
 from tidings.pipeline.state.database import open_database, transaction
 
@@ -15,10 +19,11 @@ _TABLES = (
     "CREATE TABLE event_ids (id BLOB PRIMARY KEY) WITHOUT ROWID",
     "CREATE TABLE unpublished (event BLOB NOT NULL)",
     "CREATE TABLE parts (number INTEGER PRIMARY KEY, events INTEGER NOT NULL)",
-    "CREATE TABLE set_aside (key BLOB NOT NULL UNIQUE, record BLOB NOT NULL)",
+    "CREATE TABLE set_aside (key BLOB NOT NULL UNIQUE, record BLOB NOT NULL, stored_at REAL, marks BLOB)",
+    "CREATE TABLE cursors (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
+    "CREATE TABLE unannounced (deletion BLOB NOT NULL UNIQUE)",
 )
-# Made on opening, so that a ledger from before there were live sources gains it.
-_CURSORS = "CREATE TABLE IF NOT EXISTS cursors (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID"
+_PAGE = 1_000
 
 
 class Cursor(NamedTuple):
@@ -26,15 +31,23 @@ class Cursor(NamedTuple):
     value: str
 
 
+class Erased(NamedTuple):
+    events: int
+    set_aside: int
+
+
 class Ledger:
     """Progress is kept by post, not by place in a file, so it holds however the files change."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, keep_text: bool = True) -> None:
+        self._keep_text = keep_text
         self._database = open_database(path, _FORMAT, _TABLES)
         self._database.execute("PRAGMA journal_mode = WAL")
         self._database.execute("PRAGMA synchronous = FULL")
-        self._database.execute(_CURSORS)
-        self.unpublished_count = self._number("SELECT count(*) FROM unpublished")
+
+    @property
+    def unpublished_count(self) -> int:
+        return self._number("SELECT count(*) FROM unpublished")
 
     def close(self) -> None:
         self._database.close()
@@ -64,10 +77,11 @@ class Ledger:
             database.executemany("INSERT OR IGNORE INTO done_posts VALUES (?)", map(_key, identities))
             new = [event for event in events if self._claim(event.id)]
             database.executemany("INSERT INTO unpublished VALUES (?)", ((to_json(e),) for e in new))
-            database.executemany("INSERT OR IGNORE INTO set_aside VALUES (?, ?)", map(_aside_row, set_aside))
+            database.executemany(
+                "INSERT OR IGNORE INTO set_aside VALUES (?, ?, ?, ?)", map(self._aside_row, set_aside)
+            )
             if cursor:
                 database.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?)", cursor)
-        self.unpublished_count += len(new)
         return new
 
     def unpublished(self) -> Iterator[Event]:
@@ -78,21 +92,68 @@ class Ledger:
     def part_count(self) -> int:
         return self._number("SELECT count(*) FROM parts")
 
-    def published_count(self) -> int:
-        return self._number("SELECT total(events) FROM parts")
-
     def mark_published(self, part: int) -> None:
         """From this commit on, the part's file is the only copy of its events."""
         with transaction(self._database):
             self._database.execute("INSERT INTO parts VALUES (?, ?)", (part, self.unpublished_count))
             self._database.execute("DELETE FROM unpublished")
-        self.unpublished_count = 0
 
     def has_set_aside(self) -> bool:
         return bool(self._number("SELECT EXISTS (SELECT 1 FROM set_aside)"))
 
     def set_aside_as_json(self) -> Iterator[bytes]:
         return (record for (record,) in self._database.execute("SELECT record FROM set_aside ORDER BY rowid"))
+
+    def erase(self, memory: Forgotten, stored_before: float) -> Erased:
+        """Removes the waiting events and the set-aside records that are forgotten or too old."""
+        database, decoder = self._database, msgspec.json.Decoder(Event)
+        events, records = set[int](), set[int]()
+        with transaction(database):
+            rows = database.execute("SELECT rowid, event FROM unpublished")
+            while page := [(row, decoder.decode(event)) for row, event in rows.fetchmany(_PAGE)]:
+                kept = memory.screen(page, lambda item: marks_of(item[1]))
+                events |= dict(page).keys() - {
+                    r for r, e in kept if e.detected_at.timestamp() >= stored_before
+                }
+            rows = database.execute("SELECT rowid, stored_at, marks FROM set_aside")
+            while found := rows.fetchmany(_PAGE):
+                covered = memory.any_in([marks for _, _, marks in found])
+                records |= {
+                    row[0] for row, hit in zip(found, covered, strict=True) if hit or row[1] < stored_before
+                }
+            memory.save()  # once the events are gone, nothing else could lead to their reposts
+            database.executemany("DELETE FROM unpublished WHERE rowid = ?", zip(events))
+            database.executemany("DELETE FROM set_aside WHERE rowid = ?", zip(records))
+        return Erased(len(events), len(records))
+
+    def empty_log(self) -> bool:
+        """The write-ahead log keeps old pages, and so removed text. False if a reader would not let go."""
+        return not self._number("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def announce_later(self, deletions: Iterable[Deletion]) -> None:
+        with transaction(self._database):
+            self._database.executemany(
+                "INSERT OR IGNORE INTO unannounced VALUES (?)", zip(map(to_json, deletions))
+            )
+
+    def unannounced(self) -> list[Deletion]:
+        """What `tidings forget` did without a Redis to tell."""
+        rows = self._database.execute("SELECT deletion FROM unannounced ORDER BY rowid")
+        return [msgspec.json.decode(deletion, type=Deletion) for (deletion,) in rows]
+
+    def mark_announced(self, deletions: Sequence[Deletion]) -> None:
+        if deletions:
+            with transaction(self._database):
+                self._database.executemany(
+                    "DELETE FROM unannounced WHERE deletion = ?", zip(map(to_json, deletions))
+                )
+
+    def _aside_row(self, record: SetAside) -> tuple[bytes, bytes, float, bytes]:
+        # The file's name without its folder, which depends on where the command was typed.
+        key = digest(Path(record.file).name, str(record.line), record.raw)
+        if not self._keep_text:
+            record = msgspec.structs.replace(record, raw="")
+        return bytes.fromhex(key), to_json(record), time.time(), bytes.fromhex("".join(marks_in(record.raw)))
 
     def _claim(self, event_id: str) -> bool:
         return (
@@ -105,9 +166,3 @@ class Ledger:
 
 def _key(hexadecimal: str) -> tuple[bytes]:
     return (bytes.fromhex(hexadecimal),)
-
-
-def _aside_row(record: SetAside) -> tuple[bytes, bytes]:
-    # The file's name without its folder, which depends on where the command was typed.
-    key = digest(Path(record.file).name, str(record.line), record.raw)
-    return bytes.fromhex(key), to_json(record)

@@ -5,7 +5,8 @@ import os
 import tempfile
 import time
 import uuid
-from contextlib import suppress
+from contextlib import closing, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import boto3
@@ -15,11 +16,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from moto.server import ThreadedMotoServer
+from msgspec.structs import replace
 from samples import events, posts, stored_events, write_jsonl
 from services import HOST
 
 from tidings.config.settings import Settings, default_values
 from tidings.pipeline.errors import Overtaken
+from tidings.pipeline.forgetting.deletions import Deletion
+from tidings.pipeline.forgetting.files import FileEraser
+from tidings.pipeline.forgetting.memory import Forgotten
 from tidings.pipeline.sinks.compaction import compact
 from tidings.pipeline.sinks.folders import Folder, LocalFolder
 from tidings.pipeline.sinks.parquet_sink import ParquetSink
@@ -141,6 +146,56 @@ def test_compaction_never_shows_a_row_twice_wherever_it_is_cut_short(folder):
     assert compact(folder, 100).files_after == 1
     assert visible(folder) == list(range(total))
     assert started(folder)[0].write({0: events(total)}, {0: 2 * total}) == 0
+
+
+def forget(folder: Folder, *numbers: int) -> None:
+    memory = Forgotten(folder)
+    memory.add(Deletion.of_post(str(number)) for number in numbers)
+    with closing(FileEraser(folder, memory)) as eraser:
+        eraser.sweep()
+
+
+def test_a_deletion_reaches_another_workers_files_and_what_it_still_holds(folder):
+    (first, _), (second, _) = started(folder), started(folder)
+    second.resume(TOPIC, [1])
+    store(first, 0, 3)
+    first.write({0: events(2, 3)}, {0: 5})
+    second.write({}, {1: 3}, [Deletion.of_post(str(number)) for number in (1, 3, 6)])
+    second.flush(final=True)
+    assert visible(folder) == [0, 2]
+    store(first, 5, 8)
+    assert visible(folder) == [0, 2, 4, 5, 7]
+    forget(folder, 4, 5, 7)
+    successor, offset = started(folder)
+    assert (offset, successor.write({0: events(8)}, {0: 16}), visible(folder)) == (8, 0, [0, 2])
+
+
+@pytest.mark.parametrize("rival", ["forget", "compact"])
+@pytest.mark.parametrize("overtaken", ["forget", "compact"])
+def test_in_s3_whoever_is_overtaken_brings_no_row_back(bucket, monkeypatch, rival, overtaken):
+    folder, same = (S3Folder(f"s3://{bucket}/events") for _ in range(2))
+    sink, _ = started(folder)
+    store(sink, 0, 3)
+    store(sink, 3, 5)
+
+    def put_late(put=folder._client.put_object, **request):
+        if "_forgotten" not in request["Key"]:
+            monkeypatch.setattr(folder._client, "put_object", put)
+            forget(same, 1) if rival == "forget" else compact(same, 100)
+        reply = put(**request)
+        assert len(visible(same)) == len(set(visible(same)))
+        return reply
+
+    monkeypatch.setattr(folder._client, "put_object", put_late)
+    forget(folder, 0) if overtaken == "forget" else compact(folder, 100)
+    assert visible(same) == [0] * (overtaken != "forget") + [1] * (rival != "forget") + [2, 3, 4]
+
+
+def test_a_sink_removes_what_is_past_its_retention(folder):
+    sink, _ = started(folder, keep_days=1)
+    fresh = [replace(event, detected_at=datetime.now(UTC)) for event in events(1, 2)]
+    sink.write({0: [*events(2), *fresh]}, {0: 3})
+    assert (sink.flush(final=True), visible(folder)) == ({0: 3}, [2])
 
 
 def test_a_repeat_is_dropped_only_within_the_window(tmp_path, monkeypatch):

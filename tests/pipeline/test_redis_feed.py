@@ -5,12 +5,14 @@ import json
 import os
 import signal
 import threading
+import time
 
 import pytest
+from msgspec.structs import replace
 from samples import as_jsonl, events, posts, stored_events, write_jsonl
 
 from tidings.config.settings import load_settings
-from tidings.pipeline import StateError, subscribe
+from tidings.pipeline import Deletion, StateError, subscribe
 from tidings.pipeline.errors import Overtaken, Unavailable
 from tidings.pipeline.redis.feed import Feed
 from tidings.pipeline.redis.server import RedisServer
@@ -45,6 +47,47 @@ def test_streams_and_ids_are_bounded(redis):
     assert redis.client.zcard("tidings:seen") == 500
     assert 100 <= redis.client.xlen("tidings:events") < 200
     assert redis.client.xlen("tidings:events:CLOSE") < 500
+    assert redis.client.zcard("tidings:holders") == 2 * redis.client.xlen("tidings:events")
+
+
+def test_subscribers_hear_once_of_each_deletion_that_can_concern_them(redis):
+    short, heard = feed(redis, stream_length=6), []
+    short.deliver(events(8))
+    subscription = subscribe("* DONATE", redis=redis.url, until_idle=0, on_deletion=heard.append)
+    trimmed, held, eventless = (Deletion.of_post(post_id) for post_id in ("0", "7", "99"))
+    for _ in range(2):
+        short.deliver([], deletions=[trimmed, held, eventless])
+    assert (short.deliver(events(2, 99)), numbers(subscription)) == (1, [])
+    assert heard == [trimmed, replace(held, events=(events(1, 7)[0].id,))]
+    assert [[deletion.covers(event) for event in events(8)].index(True) for deletion in heard] == [0, 7]
+
+
+def test_an_authors_late_post_takes_its_reposts_and_their_bytes_from_redis(redis):
+    redis.client.config_set("stream-node-max-entries", 1)
+    redis.client.config_set("rdbcompression", "no")
+    original, other, repost = events(3)
+    original, repost = replace(original, author="ana"), replace(repost, repost_of="0")
+    feed(redis).deliver([repost, replace(other, text="stays")], deletions=[Deletion.of_author("ana")])
+    assert b"it did" in redis.client.dump("tidings:events")
+    assert feed(redis).deliver([original]) == 0
+    stored = b"".join(map(redis.client.dump, redis.client.keys()))
+    assert b"stays" in stored and b"it did" not in stored
+
+
+def test_the_memory_of_notices_is_bounded(redis):
+    one_bucket = [Deletion(mark=f"0000{number:014}".ljust(32, "0")) for number in range(100)]
+    feed(redis, deletion_ids=10 * 65_536).deliver([], deletions=one_bucket)
+    assert redis.client.hstrlen("tidings:forgotten:noticed", "0000") == 10 * 14
+
+
+def test_retention_empties_every_stream(redis):
+    feed(redis).deliver(events(2100))
+    feed(redis, keep_days=1).expire()
+    assert redis.client.xlen("tidings:events") == 2100
+    time.sleep(0.01)
+    feed(redis, keep_days=1e-9).expire()
+    assert [redis.client.xlen(f"tidings:events{end}") for end in ("", ":CLOSE", ":DONATE")] == [0, 0, 0]
+    assert not redis.client.exists("tidings:holders")
 
 
 def test_a_repeat_after_the_window_is_new(redis):

@@ -103,8 +103,9 @@ DEDUPE: Group = {
     "dedupe_days": _flag(float, "DAYS", "Drop an event whose id arrived within this time."),
     "dedupe_ids": _flag(int, "N", "The most ids remembered for that."),
 }
+KEEP_DAYS: Group = {"keep_days": _flag(float, "DAYS", "Remove what was stored longer ago than this.")}
 KEEPING: Group = {
-    "keep_days": _flag(float, "DAYS", "Remove what was stored longer ago than this."),
+    **KEEP_DAYS,
     "deletion_ids": _flag(int, "N", "The most deletions remembered."),
 }
 TEXT: Group = {"keep_text": _flag(bool, None, "Store events with their posts' text and author.")}

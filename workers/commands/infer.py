@@ -5,7 +5,7 @@ import typer
 from tidings.workers.commands import flags, options
 
 
-@flags.added(flags.REDIS, flags.DETECTION, flags.BATCHING, flags.CONSUMER)
+@flags.added(flags.REDIS, flags.DETECTION, flags.BATCHING, flags.KEEP_DAYS, flags.TEXT, flags.CONSUMER)
 def infer(context: typer.Context, all_types: options.AllTypes = None) -> None:
     """Detect events in Kafka's posts, as one of any number of workers.
 

@@ -8,7 +8,7 @@ app = typer.Typer(help="Take events from Kafka to where they are read.", no_args
 
 
 @app.command()
-@flags.added(flags.REDIS, flags.FEED, flags.CONSUMER)
+@flags.added(flags.REDIS, flags.FEED, flags.KEEPING, flags.TEXT, flags.CONSUMER)
 def redis(context: typer.Context) -> None:
     """Put each event once on Redis's streams, for subscribers."""
     from tidings.pipeline.redis.server import RedisServer
@@ -20,7 +20,7 @@ def redis(context: typer.Context) -> None:
 
 
 @app.command()
-@flags.added(flags.FOLDER, flags.DEDUPE, flags.CONSUMER)
+@flags.added(flags.FOLDER, flags.DEDUPE, flags.KEEPING, flags.TEXT, flags.CONSUMER)
 def parquet(
     context: typer.Context,
     events_per_file: options.EventsPerFile = None,

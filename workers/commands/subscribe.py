@@ -21,6 +21,7 @@ def subscribe(
     member: Annotated[str, Option(metavar="NAME", help="Members of a group share its events.")] = "main",
     limit: Annotated[int | None, Option(metavar="N", min=1, help="End after this many events.")] = None,
     until_idle: Annotated[float | None, Option(metavar="S", help="End after this long with none.")] = None,
+    deletions: Annotated[bool, Option(help='Print deletions too, as lines with "op": "delete".')] = True,
 ) -> None:
     """Follow events from Redis, as JSON Lines."""
     import signal
@@ -43,10 +44,16 @@ def subscribe(
     def stop(number: int, _frame: object) -> None:
         raise SystemExit(128 + number)  # unwinds, so that what was printed is acknowledged
 
+    def show(record: object) -> None:
+        emit([to_json(record)])
+
     earlier = signal.signal(signal.SIGTERM, stop)
     try:
-        with closing(subscription.events(wanted, until_idle=settings.until_idle, limit=limit)) as events:
+        events = subscription.events(
+            wanted, until_idle=settings.until_idle, limit=limit, on_deletion=show if deletions else None
+        )
+        with closing(events):
             for event in events:
-                emit([to_json(event)])
+                show(event)
     finally:
         signal.signal(signal.SIGTERM, earlier)

@@ -69,7 +69,7 @@ class Deployment:
 
     def in_redis(self, stream: str = "events") -> list[dict]:
         entries = self.redis.client.xrange(f"{self.prefix}:{stream}")
-        return [json.loads(fields[b"event"]) for _, fields in entries]
+        return [json.loads(fields[b"event"]) for _, fields in entries if b"event" in fields]
 
     def in_parquet(self) -> list[dict]:
         rows = read_events(self.state / "events").to_pylist()
