@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal, TypeVar
 
@@ -20,13 +20,14 @@ Record = TypeVar("Record", bound=msgspec.Struct)
 # The id's shape is checked too, since a file can say `source: x` and still number its rows 1, 2, 3.
 _PLATFORM_IDS = {"x": re.compile(r"[0-9]{10,20}"), "bluesky": re.compile(r"at://.+")}
 # Valid in JSON, but some terminals obey the controls, and some readers split lines at the separators.
-_CONTROLS_AND_SEPARATORS = re.compile(rb"\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
+# Two patterns, since a search is many times as quick when it starts with a fixed byte.
+_CONTROLS, _SEPARATORS = re.compile(rb"\xc2[\x80-\x9f]"), re.compile(rb"\xe2\x80[\xa8\xa9]")
 DIGEST = re.compile(r"[0-9a-f]{32}")
 _CONCEPT = re.compile(r"[A-Z][A-Z0-9_]*")
 _ENCODER = msgspec.json.Encoder()
 
 
-class Post(msgspec.Struct, frozen=True, kw_only=True):
+class Post(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     schema: int = SCHEMA
     id: str
     text: str
@@ -193,7 +194,17 @@ def digest(*parts: str) -> str:
 
 def to_json(record: object) -> bytes:
     """One line of JSON, without the line end."""
-    line = _ENCODER.encode(record)
-    if line.isascii():  # far quicker than the search
-        return line
-    return _CONTROLS_AND_SEPARATORS.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), line)
+    return _escaped(_ENCODER.encode(record))
+
+
+def to_json_lines(records: Sequence[object]) -> bytes:
+    """The same for many at once, each with its line end."""
+    return _escaped(_ENCODER.encode_lines(records))
+
+
+def _escaped(data: bytes) -> bytes:
+    return data if data.isascii() else _SEPARATORS.sub(_escape, _CONTROLS.sub(_escape, data))
+
+
+def _escape(match: re.Match[bytes]) -> bytes:
+    return b"\\u%04x" % ord(match[0].decode())

@@ -25,9 +25,11 @@ class Batch:
     entries: list[Entry] = field(default_factory=list)
     set_aside: list[SetAside] = field(default_factory=list)
     deletions: list[Deletion] = field(default_factory=list)
+    count: int = 0
     chars: int = 0
 
     def add(self, item: Item) -> None:
+        self.count += 1
         if isinstance(item, Entry):
             self.entries.append(item)
             self.chars += len(item.post.text)
@@ -38,16 +40,17 @@ class Batch:
             self.deletions.append(item)
 
     def is_full(self, size: int) -> bool:
-        count = len(self.entries) + len(self.set_aside) + len(self.deletions)
-        return count >= size or self.chars >= _MAX_BATCH_CHARS
+        return self.count >= size or self.chars >= _MAX_BATCH_CHARS
 
 
 def read_batches(file: PostFile, size: int, *, deletions: bool = False) -> Iterator[Batch]:
     """A quiet pipe gives short or empty batches, so that the caller can flush, or stop."""
-    items: Iterable[Item] = file.with_deletions() if deletions else file
+    items = file.with_deletions()
     batch = Batch()
     for item in items if file.size is not None else _with_ticks(items):
-        if item is not None:
+        if not deletions and isinstance(item, Deletion):
+            file.report.passed_over["deletions"] += 1
+        elif item is not None:
             batch.add(item)
         if item is None or batch.is_full(size):
             yield batch

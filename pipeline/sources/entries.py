@@ -1,11 +1,11 @@
 """A post together with its place in the input."""
 
-from typing import NamedTuple
+import msgspec
 
 from tidings.pipeline.records import Post, SetAside, to_json
 
 
-class Entry(NamedTuple):
+class Entry(msgspec.Struct, frozen=True, gc=False):
     """A post, and where it was read, in case a later stage has to set it aside."""
 
     post: Post

@@ -32,7 +32,7 @@ def storable(value: object) -> str | None:
     """None for a blank, and for the objects that some tools keep under a field's name."""
     if not isinstance(value, str):
         return None
-    if "\0" in value or not value.isascii():
+    if "\0" in value or (not value.isascii() and has_surrogates(value)):
         value = replace_surrogates(value.replace("\0", ""))
     return value if value and not value.isspace() else None
 

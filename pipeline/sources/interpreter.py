@@ -1,7 +1,7 @@
 """Turns rows into posts, deletions and set-aside records, for files and live sources alike."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from tidings.pipeline.errors import BadRecord
 from tidings.pipeline.forgetting.deletions import Deletion
@@ -35,27 +35,27 @@ class Interpreter:
         self._row = Row("", 0, None, "")
         self._maker = self._new_maker()
 
-    def items(self, row: Row) -> Iterator[Item]:
+    def items(self, row: Row) -> list[Item]:
         if row.file != self._row.file:
             self._maker = self._new_maker()
         self._row = row
         if isinstance(row.content, str):
-            yield set_aside(row, row.content)
-            return
+            return [set_aside(row, row.content)]
+        items: list[Item] = []
         for record in records_in(row.content, self._options):
             try:
                 found = read_record(record, self._options)
                 if isinstance(found, Draft):
-                    yield Entry(self._maker.make(found), row.file, row.line)
+                    items.append(Entry(self._maker.make(found), row.file, row.line))
                 elif isinstance(found, NotAPost):
                     self._report.passed_over[found.kind] += 1
                 else:
-                    yield found
+                    items.append(found)
             except BadRecord as error:
                 is_whole = record is row.content and row.raw is not None
-                yield set_aside(
-                    row if is_whole else Row(row.file, row.line, as_raw(record), record), str(error)
-                )
+                refused = row if is_whole else Row(row.file, row.line, as_raw(record), record)
+                items.append(set_aside(refused, str(error)))
+        return items
 
     def _new_maker(self) -> PostMaker:
         return PostMaker(

@@ -89,7 +89,7 @@ def test_notices_take_bounded_space_and_never_push_out_a_request(tmp_path):
     for start in range(10, 1010, 5):
         memory.add(Deletion.of_post(str(number)) for number in range(start, start + 5))
         memory.save()
-    files = list((tmp_path / "_forgotten").iterdir())
+    files = list(tmp_path.rglob("*.marks"))
     assert len(files) < 20 and sum(file.stat().st_size for file in files) < 400 * 16
     memory = Forgotten(LocalFolder(tmp_path))
     assert all(memory.covers(post(str(number))) for number in (1, *range(850, 1010)))
@@ -100,7 +100,7 @@ def test_a_damaged_memory_is_refused(tmp_path):
     memory = Forgotten(LocalFolder(tmp_path))
     memory.add([Deletion.of_post("1")])
     memory.save()
-    (file,) = (tmp_path / "_forgotten").iterdir()
+    (file,) = tmp_path.rglob("*.marks")
     file.write_bytes(file.read_bytes()[:-1])
     with pytest.raises(StateError, match="damaged"):
         Forgotten(LocalFolder(tmp_path))

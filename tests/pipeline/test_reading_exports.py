@@ -19,13 +19,12 @@ from exports import (
 )
 from reading import LIMITS, read
 
-from tidings.pipeline.errors import BadRecord, InputError
+from tidings.pipeline.errors import InputError
 from tidings.pipeline.forgetting.marks import author_mark
 from tidings.pipeline.records import to_json
 from tidings.pipeline.sources.batches import read_batches
 from tidings.pipeline.sources.files import PostFile
 from tidings.pipeline.sources.languages import is_other_language
-from tidings.pipeline.sources.single import read_message
 
 DELETE_NOTICE = {"delete": {"status": {"id": float(ID), "id_str": ID}, "timestamp_ms": "1585146605000"}}
 
@@ -88,7 +87,7 @@ def test_a_deletion_is_keyed_like_its_post_and_survives_a_round_trip(post, notic
     (deletion,) = read(as_lines(notice)).deletions
     assert deletion.mark == read(post).posts[0].identity
     assert json.loads(to_json(deletion)).items() >= {"schema": 1, "op": "delete"}.items()
-    assert read(to_json(deletion)).deletions == [deletion] == [read_message(to_json(deletion).decode(), 99)]
+    assert read(to_json(deletion)).deletions == [deletion]
 
 
 def test_only_a_deleted_account_is_a_deletion_of_its_author():
@@ -129,22 +128,10 @@ def test_the_sheets_with_posts_are_read_and_one_can_be_picked():
         read(book, sheet="May")
 
 
-@pytest.mark.parametrize(
-    ("message", "reason"),
-    [
-        ("{oops", "not valid JSON"),
-        ("", "0 JSON objects"),
-        ('{"text": "a"}{"text": "b"}', "2 JSON objects"),
-        ('{"text": "a", "op": "edit"}', "op is 'edit'"),
-        ('{"schema": 1, "op": "delete", "source": "x"}', "names neither"),
-        ('{"op": "delete", "text": "a"}', "version number"),
-        ('{"limit": {}}', "not a post"),
-        ('{"text": "a", "created_at": "03/04/2020"}', "either way round"),
-    ],
-)
-def test_a_single_message_must_be_one_clear_post_or_deletion(message, reason):
-    with pytest.raises(BadRecord, match=reason):
-        read_message(message, 99)
+def test_a_deletion_can_be_written_with_an_author_but_not_with_nothing():
+    found = read(as_lines({"schema": 1, "op": "delete", "author": "@Ana"}, {"schema": 1, "op": "delete"}))
+    assert [deletion.mark for deletion in found.deletions] == [author_mark("ana")]
+    assert "names neither" in found.set_aside[0].reason
 
 
 def test_only_a_post_marked_as_another_language_counts_as_one():

@@ -18,6 +18,8 @@ from mutations import mutate
 from tidings.pipeline import InputError, read_posts
 from tidings.pipeline.records import to_json
 from tidings.pipeline.sources.dates import Time, parse_time
+from tidings.pipeline.sources.formats.json_lines import json_line_rows
+from tidings.pipeline.sources.formats.text import Line
 
 EXPORTS = list((exports.POSTS_OF_X | exports.REPOSTS_OF_X | exports.OTHERS).values())
 
@@ -109,3 +111,13 @@ def test_a_time_survives_any_spelling_and_zone(time, quarter_hours, spelling):
 def test_an_id_keeps_every_digit(number):
     for save in (exports.as_lines, exports.as_csv):
         assert read(save({"id": number, "text": "a"}))[0][0].id == str(number)
+
+
+@given(
+    st.dictionaries(st.text(max_size=3), st.none() | st.text(st.characters(), max_size=8), max_size=3),
+    st.booleans(),
+    st.sampled_from(["", " \r\n", ",", "}", '{"a": "b"}']),
+)
+def test_a_line_reads_the_same_by_the_quick_way_and_after_a_line_that_rules_it_out(record, escaped, end):
+    line = Line(2, json.dumps(record, ensure_ascii=escaped) + end)
+    assert list(json_line_rows("", [line])) == list(json_line_rows("", [Line(1, '{"a": 1}'), line]))[1:]

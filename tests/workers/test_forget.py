@@ -95,7 +95,7 @@ def test_a_rows_number_is_not_taken_for_another_files_post(cli):
 def test_a_request_that_would_do_nothing_is_refused(cli, workdir, arguments, reason):
     (workdir / "tidings-state").mkdir()
     result = cli("forget", *arguments)
-    assert (result.code, reason in result.err, os.listdir()) == (2, True, ["tidings-state"])
+    assert (result.code, reason in result.err, len(list(workdir.rglob("*")))) == (2, True, 1)
 
 
 def test_forget_works_beside_a_run_and_reaches_what_it_has_not_published(cli, spawn, redis):

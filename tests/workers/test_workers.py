@@ -100,7 +100,7 @@ def test_bad_records_are_listed_with_reasons_and_can_be_sent_again(cli, deployme
     huge = {"text": "school closed", "url": "u" * MAX_POST_BYTES}
     long = {"text": "school closed \x1b[31m" + "!" * 200}
     cli("ingest", "replay", write_jsonl("posts.jsonl", [*posts(4), "{", huge, long, {"text": POISON}]))
-    foreign = [b'{"id": "1", "text": "\xff"}', None, b'{"text": "a"}', b'{"schema": 2}', b'{"op": "delete"}']
+    foreign = [b'{"id": "1", "text": "\xff"}', None, b'{"text": "a"}', b'{"schema": 2}', b'{"op": "merge"}']
     usable = b'{"id": "theirs", "text": "school closed", "created_at": "2020-03-16T12:00:00+02:00"}'
     deployment.send("posts", [*foreign, usable])
     catch_up(cli, ["infer", "--max-post-chars", "100"])

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import msgspec
+
 from tidings.pipeline.sources.formats.text import Line
 from tidings.pipeline.sources.limits import MAX_JSON_DEPTH
 from tidings.pipeline.sources.rows import Row
@@ -14,6 +16,8 @@ TOO_DEEP = f"its JSON is nested too deeply; the limit is {MAX_JSON_DEPTH} levels
 # Not msgspec, which refuses half an emoji. Numbers stay as spelled; NaN is how pandas writes a gap.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 
+# Reads the same as DECODER where it reads at all, and several times as fast.
+_ONLY_STRINGS = msgspec.json.Decoder(dict[str, str | None])
 _TOO_SHORT_TO_BE_DEEP = 2 * MAX_JSON_DEPTH
 _BETWEEN_VALUES = re.compile(r"[\s,\x1e]*")
 # Keep-alive lines, the lengths that v1.1 can send before each post, comments, fences and bare brackets.
@@ -21,8 +25,17 @@ _FILLER = re.compile(r"[\s,\[\]]{0,20}|\d{1,7}\s*|\s*(?://|```).*|\s*", re.S)
 
 
 def json_line_rows(name: str, lines: Iterable[Line]) -> Iterator[Row]:
+    is_flat = True  # until a line shows otherwise
     for line in lines:
         text = line.text
+        if is_flat and not line.problem:
+            try:
+                flat = _ONLY_STRINGS.decode(text)
+            except (msgspec.DecodeError, UnicodeError) as error:
+                is_flat = not isinstance(error, msgspec.ValidationError)
+            else:
+                yield Row(name, line.number, text, flat)
+                continue
         if line.problem:
             yield Row(name, line.number, text, line.problem)
         elif (record := _lone_object(text)) is not None:

@@ -41,7 +41,9 @@ class Text:
         self._encoding = reading.options.encoding or _encoding_of(stream.head)
         is_wide = codecs.lookup(self._encoding).name.startswith(("utf-16", "utf-32"))
         errors = "replace" if is_wide else "surrogateescape"
-        self._text = io.TextIOWrapper(io.BufferedReader(stream), self._encoding, errors, newline="")
+        self._text = io.TextIOWrapper(
+            io.BufferedReader(stream, _PIECE_CHARS), self._encoding, errors, newline=""
+        )
         try:
             self.head = stream.head.decode(self._encoding, "replace").replace("\0", "").lstrip("\ufeff")
         except UnicodeError as error:
@@ -49,14 +51,15 @@ class Text:
 
     def lines(self) -> Iterator[Line]:
         limits = self._reading.limits
-        number = 1
+        number, longest, read_line = 1, limits.max_record_chars, self._text.readline
         try:
-            while line := self._text.readline(limits.max_record_chars + 1):
-                if len(line) > limits.max_record_chars:
+            while line := read_line(longest + 1):
+                if len(line) > longest:
                     self._skip_rest_of_line(line)
                     yield Line(number, line[:KEPT_OF_A_HUGE_RECORD], limits.record_too_long)
                 elif line.isascii() or not has_surrogates(line):
-                    yield Line(number, line.replace("\0", "").removeprefix("\ufeff"))
+                    is_clean = "\0" not in line and line[0] != "\ufeff"
+                    yield Line(number, line if is_clean else line.replace("\0", "").removeprefix("\ufeff"))
                 else:
                     line = self._mended(line, number)
                     yield Line(number, line, UNKNOWN_ENCODING if UNDECODED_BYTES.search(line) else None)
