@@ -7,11 +7,15 @@ from contextlib import closing
 import numpy as np
 from rig import arguments, first_posts, open_rig, report, wait_for
 
-from tidings.pipeline import subscribe
+from tidings.pipeline import Event, subscribe
 from tidings.pipeline.kafka.messages import post_message
 
 TARGET_MS = 250
 MOST_RATE = 1_000  # posts a second that are read in advance
+
+
+def percentiles(seconds: np.ndarray) -> dict[str, int]:
+    return {f"p{rank}": round(1000 * np.percentile(seconds, rank)) for rank in (50, 99, 100)}
 
 
 def main() -> None:
@@ -46,29 +50,32 @@ def main() -> None:
 
         timed = posts[options.backlog :][: round(options.seconds * capacity / 2)]
         sent_at: dict[str, float] = {}
-        delays: list[float] = []
+        heard: list[tuple[Event, float]] = []
         events_before = infer.metric("events_total")
-        events = subscribe(redis=rig.redis.url, prefix=deployment.prefix, until_idle=10)
-        listener = threading.Thread(
-            target=lambda: delays.extend(time.monotonic() - sent_at[event.post_identity] for event in events)
-        )
+        events = subscribe(redis=rig.redis.url, prefix=deployment.prefix, until_idle=5)
+        listener = threading.Thread(target=lambda: heard.extend((event, time.time()) for event in events))
         listener.start()
-        started = time.monotonic()
+        started = time.time()
         for number, post in enumerate(timed):
             # Counted from when it was due, so that a late sender cannot hide a delay.
             sent_at[post.identity] = due = started + number * 2 / capacity
-            time.sleep(max(due - time.monotonic(), 0))
+            time.sleep(max(due - time.time(), 0))
             send(post)
         drain(options.backlog + len(timed))
         listener.join()
-        complete = len(delays) == infer.metric("events_total") - events_before
-    p50, p99, worst = (round(1000 * value) for value in np.percentile(delays, [50, 99, 100]))
+        complete = len(heard) == infer.metric("events_total") - events_before
+    sent, detected, received = np.array(
+        [(sent_at[event.post_identity], event.detected_at.timestamp(), at) for event, at in heard]
+    ).T
+    whole = percentiles(received - sent)
     report(
-        complete and p99 <= TARGET_MS,
+        complete and whole["p99"] <= TARGET_MS,
         capacity_posts_per_second=round(capacity),
         posts=len(timed),
-        events=len(delays),
-        milliseconds={"p50": p50, "p99": p99, "max": worst},
+        events=len(heard),
+        milliseconds=whole,
+        until_detected=percentiles(detected - sent),
+        from_there=percentiles(received - detected),
     )
 
 
