@@ -41,7 +41,8 @@ def marks_from(
     """The same, from an event's MARKED_FIELDS."""
     if stored:
         return tuple(stored)
-    marks, authors = [], [author, original_author, reposted_author(text)]
+    marks: list[str] = []
+    authors = [author, original_author, reposted_author(text)]
     for one_id in (post_id, repost_of) if repost_of else (post_id,):
         # A repost has its original's text, and so can tell the original's identity.
         marks += post_identity(one_id, text, source), id_mark(one_id)

@@ -29,7 +29,7 @@ _CUT_UTF8 = re.compile(rb"\xf0\x9f[\x80-\xbf]?|\xe2[\x80-\x9f]")
 _ACCENTS_IN_A_ROW = 4  # no Western word has as many, but nearly every Cyrillic or Chinese one does
 
 
-class Line(msgspec.Struct, frozen=True):
+class Line(msgspec.Struct, frozen=True, gc=False):
     number: int
     text: str  # with its line end
     problem: str | None = None
@@ -41,9 +41,7 @@ class Text:
         self._encoding = reading.options.encoding or _encoding_of(stream.head)
         is_wide = codecs.lookup(self._encoding).name.startswith(("utf-16", "utf-32"))
         errors = "replace" if is_wide else "surrogateescape"
-        self._text = io.TextIOWrapper(
-            io.BufferedReader(stream, _PIECE_CHARS), self._encoding, errors, newline=""
-        )
+        self._text = io.TextIOWrapper(io.BufferedReader(stream), self._encoding, errors, newline="")
         try:
             self.head = stream.head.decode(self._encoding, "replace").replace("\0", "").lstrip("\ufeff")
         except UnicodeError as error:

@@ -93,7 +93,7 @@ class XHydration(XSource):
         kind = string_at(error, "type") or ""
         if kind.endswith("resource-not-found") or error.get("title") == "Not Found Error":
             self.report.passed_over["ids of deleted posts"] += 1
-            self._emit(Deletion(source="x", id=missing.id))
+            self._emit(Deletion.of_post(missing.id, "x"))
         elif kind.endswith(("not-authorized-for-resource", "resource-unavailable")):
             self.report.passed_over["ids of protected or suspended accounts' posts"] += 1
         else:

@@ -36,7 +36,8 @@ class Columns:
         self._clock = self._by_name.get("time")
         details = {"id": self.id, "date": self.date, "author": self.author}
         details |= {field: self._paths(usual) for field, usual in names.DETAILS.items()}
-        self._details = [(field, paths) for field, paths in details.items() if paths]
+        # Worst first, so that the best that is filled is set last.
+        self._details = [(field, p[0], p[1:]) for field, paths in details.items() for p in reversed(paths)]
         self.known_count = bool(self.text) + sum(bool(details[field]) for field in _TELLING_FIELDS)
         self._from_twint = {"tweet", "timezone", "conversationid"} <= self._by_name.keys()
         self._from_twarc_csv = "__twarc.version" in keys or "referenced_tweets.retweeted.id" in keys
@@ -51,12 +52,10 @@ class Columns:
             local_time=self._from_twint,
             remark=self.remark,
         )
-        for field, paths in self._details:
-            for path in paths:
-                value = storable(record[path[0]] if len(path) == 1 else dig(record, *path))
-                if value and (value := value.strip()) not in _GAPS:
-                    setattr(draft, field, value)
-                    break
+        for field, key, inner in self._details:
+            value = storable(dig(record[key], *inner) if inner else record[key])
+            if value and (value := value.strip()) not in _GAPS:
+                setattr(draft, field, value)
         if self._from_x or (draft.source and _APP_OF_X.match(draft.source)):
             draft.source = "x"
             draft.verbatim = isinstance(record.get("id_str"), str) and isinstance(record.get("user"), dict)

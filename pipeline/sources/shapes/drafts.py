@@ -11,7 +11,7 @@ from tidings.pipeline.sources.fields import storable
 Record = dict[str, Any]
 
 
-class Draft(msgspec.Struct, kw_only=True):
+class Draft(msgspec.Struct, kw_only=True, gc=False):
     text: str | None
     id: str | None = None
     date: str | None = None
