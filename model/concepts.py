@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from tidings.model.errors import ModelError
 from tidings.model.ontology import ROLES, Ontology, check_concept_name
-from tidings.model.text import blank_links
 
 KINDS = ("predicate", "thing", "actor")
 ANYTHING = ("actors", "things")
@@ -31,6 +30,8 @@ class Example(NamedTuple):
             elif "[" in part or "]" in part:
                 raise ModelError(f"the square brackets of {marked!r} do not pair up")
             text += part
+        from tidings.model.text import blank_links  # brings numpy, which reading posts does without
+
         readable = blank_links(text)
         for start, end in marks or [(0, len(text))]:
             if not any(character.isalnum() for character in readable[start:end]):
