@@ -2,20 +2,24 @@
 
 import itertools
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
 from tidings.config.settings import default_values
-from tidings.model import Detector
+from tidings.model import Checkpoint, Detector, TaughtConcept
 from tidings.pipeline.errors import InputError
 from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.inference import Failure, Inference
 from tidings.pipeline.patterns import Pattern
 from tidings.pipeline.records import Event, Post, SetAside
-from tidings.pipeline.registry.revisions import ALL_TYPES, NO_REGISTRY, Snapshot
+from tidings.pipeline.registry.registry import Registry
+from tidings.pipeline.registry.revisions import NO_REGISTRY, Snapshot
+from tidings.pipeline.registry.sqlite_log import SqliteLog
+from tidings.pipeline.registry.vocabulary import Vocabulary
 from tidings.pipeline.sources.fields import replace_surrogates
 from tidings.pipeline.sources.files import Entry, PostFile
 from tidings.pipeline.sources.folders import open_files
@@ -71,8 +75,12 @@ def detect_events(
     types: Iterable[str] | Literal["seen", "all"] = "seen",
     threshold: float | None = None,
     include_not_actual: bool = False,
+    concepts: Sequence[TaughtConcept] = (),
 ) -> "pd.DataFrame":
-    """The events in texts or posts, one a row. A text's `post_id` is its position, counted from 0."""
+    """The events in texts or posts, one a row. A text's `post_id` is its position, counted from 0.
+
+    With `concepts`, "seen" also has every type that holds one of them.
+    """
     from tidings.pipeline.parquet import to_table  # pyarrow is slow to import, and `detect` does without
 
     if threshold is not None and not 0 <= threshold <= 1:
@@ -81,7 +89,7 @@ def detect_events(
         raise TypeError("pass one column of the DataFrame, such as frame['text']")
     detector = detector or Detector()
     inference = Inference(detector, threshold=threshold, include_not_actual=include_not_actual)
-    wanted = _wanted(types, detector)
+    wanted = _wanted(types, detector.checkpoint, concepts)
     remaining = itertools.starmap(_as_post, enumerate([posts] if isinstance(posts, str | Post) else posts))
     batch_size = default_values()["batch_size"]
     events: list[Event] = []
@@ -92,6 +100,23 @@ def detect_events(
             else:
                 events += outcome
     return to_table(events).to_pandas()
+
+
+def load_concepts(
+    state: str | Path | None = None, *, detector: Detector | None = None
+) -> list[TaughtConcept]:
+    """The concepts taught in a state folder, for `detect_events`. One that the model refuses is a warning."""
+    log = SqliteLog(Path(state or default_values()["state"]).expanduser())
+    if not log.exists():
+        raise InputError(
+            f"{log.location}: no such file; pass the folder that `tidings concepts` had as --state"
+        )
+    with closing(Registry(log, ())) as registry:
+        lessons = registry.peek().concepts
+    vocabulary = Vocabulary.of(detector.checkpoint if detector else Checkpoint.open(), lessons)
+    for name, reason in vocabulary.refused.items():
+        warnings.warn(f"skipped the concept {name}: {reason}", stacklevel=2)
+    return list(vocabulary.taught.values())
 
 
 def load_events(state: str | Path | None = None) -> "pd.DataFrame":
@@ -145,12 +170,15 @@ def _warn(record: SetAside) -> None:
     warnings.warn(f"set aside {record}", stacklevel=3)
 
 
-def _wanted(types: Iterable[str], detector: Detector) -> Snapshot:
+def _wanted(types: Iterable[str], checkpoint: Checkpoint, concepts: Sequence[TaughtConcept]) -> Snapshot:
+    vocabulary = Vocabulary(checkpoint.ontology_with(concepts), {one.name: one for one in concepts}, {})
     if isinstance(types, str):
         if types == "all":
-            return ALL_TYPES
-        types = detector.checkpoint.seen_types if types == "seen" else [types]
-    return Snapshot(NO_REGISTRY, frozenset(detector.checkpoint.ontology.parse_type(t).name for t in types))
+            return Snapshot(NO_REGISTRY, None, concepts=tuple(concepts))
+        taught = (name for concept in concepts for name in vocabulary.types_with(concept.name))
+        types = [*checkpoint.seen_types, *taught] if types == "seen" else [types]
+    names = frozenset(vocabulary.ontology.parse_type(name).name for name in types)
+    return Snapshot(NO_REGISTRY, names, concepts=vocabulary.needed_for(names))
 
 
 def _as_post(position: int, item: object) -> Post:

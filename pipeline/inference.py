@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from tidings.model import Detection, Detector
+from tidings.model import Detection, Detector, TaughtConcept
 from tidings.pipeline.errors import DetectorFailure
 from tidings.pipeline.places.gazetteer import Place
 from tidings.pipeline.places.resolve import locate
@@ -23,7 +23,7 @@ class Failure(NamedTuple):
 
 class Inference:
     def __init__(self, detector: Detector, *, threshold: float | None, include_not_actual: bool) -> None:
-        self._detector = detector
+        self.detector = detector
         self._threshold = detector.checkpoint.threshold if threshold is None else threshold
         self._actual_only = not include_not_actual
 
@@ -35,9 +35,10 @@ class Inference:
         texts = [post.text for post in posts]
         found: list[list[Detection] | Failure] = []
         wanted, floor = current(), math.inf
-        while texts and (lowest := min([self._threshold, *wanted.thresholds.values()])) < floor:
-            floor = lowest
-            found = self._isolating_failures(texts, floor)
+        concepts = wanted.concepts
+        while texts and (self._lowest(wanted) < floor or wanted.concepts != concepts):
+            floor, concepts = self._lowest(wanted), wanted.concepts
+            found = self._isolating_failures(texts, floor, concepts)
             wanted = current()
         now = datetime.now(UTC)
         return [
@@ -48,29 +49,36 @@ class Inference:
     def warm_up(self) -> None:
         """Raises DetectorFailure if the model fails on a harmless text."""
         try:
-            self._call([_HARMLESS_TEXT], self._threshold)
+            self._call([_HARMLESS_TEXT], self._threshold, ())
         except Exception as error:
             raise DetectorFailure(f"the model fails on any text: {error!r}") from error
+
+    def _lowest(self, wanted: Snapshot) -> float:
+        return min([self._threshold, *wanted.thresholds.values()])
 
     def _keeps(self, detection: Detection, wanted: Snapshot) -> bool:
         is_wanted = wanted.types is None or detection.type in wanted.types
         return is_wanted and detection.score >= wanted.thresholds.get(detection.type, self._threshold)
 
-    def _isolating_failures(self, texts: list[str], floor: float) -> list[list[Detection] | Failure]:
+    def _isolating_failures(
+        self, texts: list[str], floor: float, concepts: Sequence[TaughtConcept]
+    ) -> list[list[Detection] | Failure]:
         try:
-            return list(self._call(texts, floor))
+            return list(self._call(texts, floor, concepts))
         except Exception as error:
             if len(texts) == 1:
                 self.warm_up()  # or a broken runtime would set every post aside, and count as done
                 return [Failure(f"the model failed on it: {error!r}")]
         middle = len(texts) // 2
         return [
-            *self._isolating_failures(texts[:middle], floor),
-            *self._isolating_failures(texts[middle:], floor),
+            *self._isolating_failures(texts[:middle], floor, concepts),
+            *self._isolating_failures(texts[middle:], floor, concepts),
         ]
 
-    def _call(self, texts: list[str], floor: float) -> list[list[Detection]]:
-        return self._detector.detect(texts, threshold=floor, actual_only=self._actual_only)
+    def _call(
+        self, texts: list[str], floor: float, concepts: Sequence[TaughtConcept]
+    ) -> list[list[Detection]]:
+        return self.detector.detect(texts, threshold=floor, actual_only=self._actual_only, concepts=concepts)
 
     def _events(self, post: Post, found: Sequence[Detection], now: datetime, wanted: Snapshot) -> list[Event]:
         return [
@@ -103,6 +111,6 @@ class Inference:
             repost_of=post.repost_of,
             original_author=post.original_author,
             detected_at=now,
-            model=self._detector.checkpoint.name,
+            model=self.detector.checkpoint.name,
             registry_version=registry_version,
         )

@@ -7,6 +7,8 @@ import typer
 from tidings.workers.commands import (
     compact,
     concepts,
+    correction_uses,
+    corrections,
     dead,
     detect,
     evaluate,
@@ -15,6 +17,7 @@ from tidings.workers.commands import (
     infer,
     ingest,
     label,
+    model,
     read,
     run,
     sink,
@@ -58,6 +61,9 @@ types.app.add_typer(type_versions.app)
 types.app.add_typer(type_trials.app)
 app.add_typer(types.app, name="types")
 app.add_typer(concepts.app, name="concepts")
+corrections.app.add_typer(correction_uses.app)
+app.add_typer(corrections.app, name="corrections")
+app.add_typer(model.app, name="model")
 
 
 def _show_version(wanted: bool) -> None:

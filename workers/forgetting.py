@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tidings.config.settings import Settings
+from tidings.pipeline.corrections.folder_shelf import erase_in_folder
 from tidings.pipeline.errors import InputError, StateError
 from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.forgetting.files import FileEraser
@@ -48,6 +49,7 @@ def carry_out(request: Request, settings: Settings) -> None:
             _from_store(store, deletions, settings)
         for folder in folders:
             _from_folder(folder, deletions, settings)
+    _say_corrections(erase_in_folder(settings, deletions), str(settings.state))
     if settings.redis:
         _from_redis(deletions, settings)
     if settings.kafka:
@@ -123,8 +125,14 @@ def _from_redis(deletions: Sequence[Deletion], settings: Settings) -> None:
         feed = Feed(server, settings)
         feed.deliver([], deletions=deletions)
         feed.expire()
+        _say_corrections(feed.erase_corrections(), f"Redis at {server.location}")
     expired = f", and all older than {settings.keep_days:g} days," if settings.keep_days else ""
     say(f"Removed {counted(feed.removed, 'event')}{expired} from Redis at {server.location}.")
+
+
+def _say_corrections(removed: int, location: str) -> None:
+    if removed:
+        say(f"Removed {counted(removed, 'correction')} from {location}.")
 
 
 def _from_kafka(deletions: Sequence[Deletion], settings: Settings, purge: bool) -> None:

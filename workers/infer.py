@@ -46,16 +46,20 @@ def run_infer(settings: Settings) -> None:
         stop = stack.enter_context(stop_requests())
         checkpoint, cluster, current = Checkpoint.open(settings.model), Cluster(settings), None
         screen = Screen(None)
-        if not settings.all_types:
+        if settings.redis or not settings.all_types:
             server = RedisServer.from_settings(settings)
-            registry, screen = Registry(RedisLog(server), checkpoint.seen_types), Screen(server)
+            registry = Registry(RedisLog(server), checkpoint.seen_types)
+            screen = screen if settings.all_types else Screen(server)
             latest = current = stack.enter_context(watching(stack.enter_context(closing(registry))))
             monitor.registry_version.set_function(lambda: latest().version)
         cluster.topics(create=True)
         shorten_retention(cluster)
         detecting = Detecting(checkpoint, settings, current)
-        detecting.warm_up()  # before joining, so that no partition waits for the model to load
-        _log.info("Started", extra={"fields": {"kafka": cluster.address, "model": checkpoint.name}})
+        if current:
+            stack.enter_context(detecting.models.following(current))
+        monitor.model_behind.set_function(lambda: detecting.models.is_behind)
+        model = detecting.warm_up()  # before joining, so that no partition waits for the model to load
+        _log.info("Started", extra={"fields": {"kafka": cluster.address, "model": model.name}})
         publisher = Publisher(cluster, INFER, settings.worker_id, settings.session_seconds)
         stage = InferStage(detecting, screen, stack.enter_context(closing(publisher)), settings, monitor)
         Worker(cluster, stage, settings, monitor, stop).run()

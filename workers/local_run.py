@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from tidings.config.settings import Settings
 from tidings.model import Checkpoint
+from tidings.pipeline.corrections.folder_shelf import erase_in_folder
 from tidings.pipeline.errors import InputError, Unavailable
 from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.forgetting.marks import marks_of
@@ -84,9 +85,9 @@ def _open_run(settings: Settings, again: bool, only: frozenset[str] | None) -> I
         registry = stack.enter_context(closing(Registry(SqliteLog(settings.state), checkpoint.seen_types)))
         registry.current()
         stop = stack.enter_context(stop_requests())
-        yield _Run(
-            store, Detecting(checkpoint, settings, registry.current, only), feed, settings, again, stop
-        )
+        detecting = Detecting(checkpoint, settings, registry.current, only)
+        stack.enter_context(detecting.models.following(registry.current))
+        yield _Run(store, detecting, feed, settings, again, stop)
 
 
 def _left_out(entries: Sequence[Entry], kept: Sequence[Entry]) -> list[Deletion]:
@@ -167,9 +168,12 @@ class _Run:
         """Deletions wait for this too, so that a file is rewritten once for many of them."""
         self.tally.removed += self.store.erase(retention_now(self._settings.keep_days), wait=final).events
         self.store.publish()
-        if self._feed and self._settings.keep_days:
+        erase_in_folder(self._settings)
+        if self._feed:
             with suppress(Unavailable):  # the next delivery trims too
-                self._feed.expire()
+                self._feed.erase_corrections()
+                if self._settings.keep_days:
+                    self._feed.expire()
         self._published_at = time.monotonic()
 
     def _fed(self, events: Sequence[Event], deletions: Sequence[Deletion]) -> bool:

@@ -46,6 +46,9 @@ class Monitor:
         self.retries = Counter("tidings_retries", "Times that work was tried again", registry=metrics)
         self.lag = Gauge("tidings_lag_offsets", "Offsets left in this worker's partitions", registry=metrics)
         self.registry_version = Gauge("tidings_registry_version", "The registry in use", registry=metrics)
+        self.model_behind = Gauge(
+            "tidings_model_behind", "1 while the registry's model cannot be loaded", registry=metrics
+        )
         self._batch_records = Histogram(
             "tidings_batch_records", "Records in a batch", buckets=_BATCH_SIZES, registry=metrics
         )

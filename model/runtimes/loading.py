@@ -40,7 +40,7 @@ def load_runtime(
     if threads is not None and threads < 1:
         raise ModelError(f"threads must be 1 or more, not {threads}")
     splitter = load_splitter(checkpoint)
-    on_gpu = _wants_gpu(device)
+    on_gpu = wants_gpu(device)
     cutoff = checkpoint.calibration.first_stage_cutoff if first_stage else None
     remember = _WINDOWS_REMEMBERED if cache else 0
     if checkpoint.architecture.preset == "stream" and not on_gpu:
@@ -69,7 +69,7 @@ def load_taught_runtime(
 ) -> TaughtRuntime:
     assert isinstance(trained, StreamRuntime)  # no other kind has a reader
     splitter = load_splitter(checkpoint)
-    if not _wants_gpu(device):
+    if not wants_gpu(device):
         return TaughtRuntime(
             checkpoint, splitter, OnnxReader(checkpoint, threads or _usable_cores()), trained
         )
@@ -99,7 +99,7 @@ def load_splitter(checkpoint: Checkpoint) -> Splitter:
     return Splitter(tokenizer, checkpoint.architecture.max_pieces)
 
 
-def _wants_gpu(device: str) -> bool:
+def wants_gpu(device: str) -> bool:
     return device == "cuda" or (device == "auto" and _gpu_is_usable())
 
 

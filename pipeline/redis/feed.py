@@ -9,6 +9,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tidings.config.settings import Settings
+from tidings.pipeline.corrections.redis_shelf import RedisShelf
+from tidings.pipeline.corrections.store import Corrections
 from tidings.pipeline.errors import Overtaken, StateError
 from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.forgetting.marks import marks_of
@@ -25,6 +27,7 @@ class Feed:
     def __init__(self, server: RedisServer, settings: Settings) -> None:
         self.removed = 0  # by deletions
         self._server = server
+        self._keep_days = settings.keep_days
         self._keys = [server.key(name) for name in _KEYS]
         self._has_more_to_trim = False
         self._constants = {
@@ -91,6 +94,10 @@ class Feed:
         self.deliver([])
         while self._has_more_to_trim:
             self.deliver([])
+
+    def erase_corrections(self) -> int:
+        """Those of forgotten posts, and those that are too old."""
+        return Corrections(RedisShelf(self._server)).erase(self._keep_days)
 
 
 def _open_ended(deletion: Deletion) -> str:

@@ -1,1 +1,1 @@
-"""The event types that are wanted, in a registry that can change while posts flow."""
+"""The event types, taught concepts and model that are wanted, in a registry that changes while posts flow."""

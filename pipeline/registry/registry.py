@@ -1,12 +1,14 @@
 """Reads and edits a registry, wherever its versions are kept."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from tidings.pipeline.errors import InputError
-from tidings.pipeline.records import to_json
-from tidings.pipeline.registry.revisions import NO_REGISTRY, Revision, Rule, decode_revision
+from tidings.pipeline.registry.revisions import NO_REGISTRY, Revision, Rule, decode_revision, encode_revision
 
 Rules = dict[str, Rule]
 
@@ -15,6 +17,9 @@ class Log(Protocol):
     """Numbered documents that are only ever added to."""
 
     location: str
+
+    def stamp(self) -> object:
+        """Differs whenever the latest document does, and is far cheaper to fetch."""
 
     def latest(self) -> bytes | None: ...
 
@@ -34,34 +39,42 @@ class Registry:
         self.location = log.location
         self._log = log
         self._known = Revision(types=dict.fromkeys(sorted(first_types), Rule()))
-        self._known_document: bytes | None = None
+        self._known_stamp: object = None
+        self._reading = threading.Lock()
 
     def close(self) -> None:
         self._log.close()
 
     def peek(self) -> Revision:
         """The latest version, or what a new registry would hold. It writes nothing."""
-        document = self._log.latest()
-        return self._known if document is None else self._remember(document)
+        return self._latest() or self._known
 
     def current(self) -> Revision:
         """The latest version. An empty log is filled first: with what was last read, if it has been lost."""
-        while (document := self._log.latest()) is None:
+        while (latest := self._latest()) is None:
             first = self._known
             if first.version == NO_REGISTRY:
-                first = _next(first, "the types seen in training", first.types)
-            self._log.append(first.version, to_json(first), after=NO_REGISTRY)
-        return self._remember(document)
+                first = _next(first, "the types seen in training", first)
+            self._log.append(first.version, encode_revision(first), after=NO_REGISTRY)
+        return latest
 
     def edit(self, change: str, apply: Callable[[Rules], Rules]) -> tuple[Revision, Revision]:
+        """As `revise`, for the types alone."""
+        return self.revise(change, lambda before: replace(before, types=apply(dict(before.types))))
+
+    def revise(self, change: str, apply: Callable[[Revision], Revision]) -> tuple[Revision, Revision]:
         """The versions before and after. If another edit comes between, `apply` is called again on that."""
         while True:
             before = self.current()
-            types = apply(dict(before.types))
-            if types == before.types:
+            wanted = apply(before)
+            if (wanted.types, wanted.concepts, wanted.models) == (
+                before.types,
+                before.concepts,
+                before.models,
+            ):
                 return before, before
-            after = _next(before, change, types)
-            if self._log.append(after.version, to_json(after), after=before.version):
+            after = _next(before, change, wanted)
+            if self._log.append(after.version, encode_revision(after), after=before.version):
                 return before, after
 
     def revision(self, version: int) -> Revision:
@@ -75,15 +88,21 @@ class Registry:
             if (document := self._log.get(version)) is not None:
                 yield decode_revision(document, self.location)
 
-    def _remember(self, document: bytes) -> Revision:
-        # Not by version: a Redis that lost its last second can give one number to two documents.
-        if document != self._known_document:
-            self._known, self._known_document = decode_revision(document, self.location), document
-        return self._known
+    def _latest(self) -> Revision | None:
+        """The very same object for as long as nothing changes."""
+        with self._reading:
+            if (stamp := self._log.stamp()) != self._known_stamp:
+                if (document := self._log.latest()) is None:
+                    return None
+                self._known, self._known_stamp = decode_revision(document, self.location), stamp
+            return self._known
 
 
-def _next(before: Revision, change: str, types: Rules) -> Revision:
-    now = datetime.now(UTC)
-    return Revision(
-        version=before.version + 1, changed_at=now, change=change, types=dict(sorted(types.items()))
+def _next(before: Revision, change: str, wanted: Revision) -> Revision:
+    return replace(
+        wanted,
+        version=before.version + 1,
+        changed_at=datetime.now(UTC),
+        change=change,
+        types=dict(sorted(wanted.types.items())),
     )

@@ -24,6 +24,9 @@ class SqliteLog:
         if self._database:
             self._database.close()
 
+    def stamp(self) -> object:
+        return self.exists() and self._open().execute("SELECT max(version) FROM revisions").fetchall()
+
     def latest(self) -> bytes | None:
         return self._document("ORDER BY version DESC LIMIT 1")
 

@@ -1,5 +1,6 @@
 """The Redis sink. Its offsets live in Redis, so whatever Redis loses, it loses with the offsets for it."""
 
+import time
 from collections.abc import Iterable, Mapping, Sequence
 
 from tidings.config.settings import Settings
@@ -9,6 +10,8 @@ from tidings.pipeline.redis.feed import Feed
 from tidings.pipeline.redis.memory import forgotten_among
 from tidings.pipeline.redis.server import RedisServer
 
+_SECONDS_BETWEEN_SWEEPS = 60
+
 
 class RedisSink:
     def __init__(self, server: RedisServer, settings: Settings) -> None:
@@ -16,6 +19,7 @@ class RedisSink:
         self._server = server
         self._feed = Feed(server, settings)
         self._topic = ""
+        self._sweep_at = 0.0
         self._stored: dict[int, int | None] = {}
 
     def resume(self, topic_identity: str, partitions: Sequence[int]) -> Mapping[int, int]:
@@ -36,10 +40,15 @@ class RedisSink:
             in_order, self._as_fields(self._stored), self._as_fields(offsets), deletions=deletions
         )
         self._stored |= offsets
+        if any(deletion.requested for deletion in deletions):
+            self._sweep_at = 0
         return added
 
     def flush(self, *, final: bool) -> Mapping[int, int]:
         self.write({}, {})  # notices a loss even while the topic is quiet
+        if final or time.monotonic() >= self._sweep_at:
+            self._feed.erase_corrections()
+            self._sweep_at = time.monotonic() + _SECONDS_BETWEEN_SWEEPS
         return self._offsets()
 
     def forgotten_among(self, marks: Iterable[str]) -> set[str]:

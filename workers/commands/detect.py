@@ -19,10 +19,11 @@ def detect(
 ) -> None:
     """Print events as JSON Lines, storing nothing.
 
-    It detects the types in the state folder's registry or, if there is none, those seen in training.
+    It follows the state folder's registry or, if there is none, detects the types seen in training.
     """
     from tidings.model import Checkpoint
     from tidings.pipeline.records import to_json
+    from tidings.pipeline.registry.models import checkpoint_in_use
     from tidings.pipeline.registry.registry import Registry
     from tidings.pipeline.registry.sqlite_log import SqliteLog
     from tidings.workers.detection import Detecting
@@ -36,6 +37,8 @@ def detect(
         say(f"{state} has no registry, so these are the types seen in training.")
     report, other_language = SetAsideReport(), 0
     with closing(Registry(log, checkpoint.seen_types)) as registry:
+        if "model" not in options.given_flags(context):
+            checkpoint = checkpoint_in_use(registry.peek(), checkpoint)
         detecting = Detecting(checkpoint, settings, registry.peek)
         for batch in file_batches(sources, settings.batch_size):
             outcome = detecting.detect(batch.entries)

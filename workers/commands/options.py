@@ -42,6 +42,13 @@ PublishSeconds = Annotated[
 ]
 
 
+def checkpoint_folder(given: Path) -> Path:
+    """The word `shipped` names the bundled model, unless a folder here has that name."""
+    from tidings.model.checkpoint import SHIPPED
+
+    return SHIPPED if given == Path("shipped") and not given.exists() else given.expanduser()
+
+
 def given_flags(context: typer.Context) -> dict[str, Any]:
     """A flag that can be repeated is empty, rather than None, when it is not given."""
     return {name: value for name, value in context.params.items() if value not in (None, (), [])}

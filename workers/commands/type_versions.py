@@ -31,12 +31,15 @@ def history(context: typer.Context, as_json: options.Json = False) -> None:
 @app.command()
 @flags.added(flags.REGISTRY)
 def rollback(context: typer.Context, version: Annotated[int, Argument(min=1, max=2**31)]) -> None:
-    """Make a new version with the types of an earlier one."""
+    """Make a new version with the types and taught concepts of an earlier one."""
+    from msgspec.structs import replace
+
     from tidings.workers.commands.registries import open_registry
 
     with open_registry(context) as opened:
         earlier = opened.registry.revision(version)
-        opened.edit(f"roll back to version {version}", lambda _: earlier.types)
+        change = f"roll back to version {version}"
+        opened.report(*opened.registry.revise(change, lambda now: replace(earlier, models=now.models)))
 
 
 @app.command()
@@ -57,11 +60,15 @@ def export(context: typer.Context) -> None:
 def import_types(
     context: typer.Context,
     file: Annotated[str, Argument(metavar="FILE", help="From `types export`; - is standard input.")],
-    replace: Annotated[bool, Option("--replace", help="Remove the types that the file lacks.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Remove whatever the file lacks.")] = False,
 ) -> None:
-    """Add an export's types as one version. If any of them is refused, none is applied."""
+    """Add an export's types and concepts as one version. If any of them is refused, none is applied."""
+    from msgspec import structs
+
     from tidings.pipeline.errors import InputError, StateError
-    from tidings.pipeline.registry.revisions import decode_revision
+    from tidings.pipeline.registry.revisions import Revision, decode_revision
+    from tidings.pipeline.registry.teaching import try_lessons
+    from tidings.pipeline.registry.vocabulary import Vocabulary
     from tidings.workers.commands.registries import open_registry
 
     try:
@@ -71,9 +78,17 @@ def import_types(
     except StateError as error:
         raise InputError(str(error)) from error
     with open_registry(context) as opened:
-        new = {opened.valid([name])[0]: rule for name, rule in imported.types.items()}
-        source = printable(Path(file).name)
-        opened.edit(f"import {source}", lambda rules: new if replace else rules | new)
+
+        def apply(before: Revision) -> Revision:
+            kept = Revision(types={}) if replace else before
+            lessons = kept.concepts | imported.concepts
+            if imported.concepts:
+                try_lessons(opened.detector, lessons, list(imported.concepts))
+            ontology = Vocabulary.of(opened.checkpoint, lessons).ontology
+            new = {ontology.parse_type(name).name: rule for name, rule in imported.types.items()}
+            return structs.replace(before, types=kept.types | new, concepts=lessons)
+
+        opened.report(*opened.registry.revise(f"import {printable(Path(file).name)}", apply))
 
 
 def _read(file: str) -> bytes:

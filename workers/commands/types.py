@@ -14,9 +14,11 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Show or change the event types that are detected.", no_args_is_help=True)
 
-Type = Annotated[str, Argument(metavar="TYPE", help='In quotes, such as "COMPANY DONATE PPE".')]
+Type = Annotated[
+    str, Argument(metavar="TYPE", help='In quotes: "COMPANY DONATE PPE", or a pattern: "* DONATE *".')
+]
 Types = Annotated[
-    list[str], Argument(metavar="TYPE", help='Such as "COMPANY DONATE PPE". Quote each of several.')
+    list[str], Argument(metavar="TYPE", help='Such as "COMPANY DONATE PPE" or "* DONATE *". Quote each.')
 ]
 
 
@@ -40,7 +42,7 @@ def add(
     with open_registry(context) as opened:
         names = opened.valid(types)
         opened.edit(
-            f"add {', '.join(names)}",
+            _summary("add", types),
             lambda rules: rules | {name: _with(rules.get(name, Rule()), changes) for name in names},
         )
 
@@ -52,9 +54,9 @@ def remove(context: typer.Context, types: Types) -> None:
     from tidings.workers.commands.registries import open_registry
 
     with open_registry(context) as opened:
-        names = opened.registered(types)
+        names = set(opened.registered(types))
         opened.edit(
-            f"remove {', '.join(names)}",
+            _summary("remove", types),
             lambda rules: {name: rule for name, rule in rules.items() if name not in names},
         )
 
@@ -97,10 +99,11 @@ def describe(
     if text is not None:
         return _change(context, "describe", [name], description=_description(text))
     with open_registry(context) as opened:
-        (name,) = opened.registered([name])
-        concepts = opened.checkpoint.ontology.concepts
-        lines = [_line(name, opened.registry.peek().types[name])]
-        lines += [f"  {word}: {concepts[word].meaning}" for word in name.split() if word in concepts]
+        rules, concepts = opened.registry.peek().types, opened.vocabulary.ontology.concepts
+        names = opened.registered([name], rules)
+    words = dict.fromkeys(" ".join(names).split())
+    lines = [_line(name, rules[name]) for name in names]
+    lines += [f"  {word}: {concepts[word].meaning}" for word in words if word in concepts]
     emit(printable(line).encode() for line in lines)
 
 
@@ -131,12 +134,18 @@ def _change(context: typer.Context, verb: str, types: list[str], **changes: Any)
     from tidings.workers.commands.registries import open_registry
 
     with open_registry(context) as opened:
-        names = opened.registered(types)
+        opened.registered(types)
 
         def apply(rules: "Rules") -> "Rules":
-            return rules | {name: _with(rules[name], changes) for name in opened.registered(names, rules)}
+            return rules | {name: _with(rules[name], changes) for name in opened.registered(types, rules)}
 
-        opened.edit(f"{verb} {', '.join(names)}", apply)
+        opened.edit(_summary(verb, types), apply)
+
+
+def _summary(verb: str, types: list[str]) -> str:
+    from tidings.workers.commands.registries import type_names
+
+    return f"{verb} {', '.join(type_names(types))}"
 
 
 def _with(rule: "Rule", changes: dict[str, Any]) -> "Rule":

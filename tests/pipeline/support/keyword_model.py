@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from types import SimpleNamespace
 
 from tidings.model import Checkpoint, Detection, Detector, Ontology, Span
+from tidings.model.concepts import extend
 
 POISON = "poison"  # a text that holds this makes the model raise
 DOUBTFUL = "rumour"  # and one that holds this scores 0.3 instead of 0.9
@@ -18,6 +19,7 @@ _CHECKPOINT = SimpleNamespace(
     name="keywords",
     seen_types=SEEN_TYPES,
     threshold=0.5,
+    ontology_with=lambda concepts: extend(_CHECKPOINT.ontology, concepts),
     ontology=Ontology.from_dict(
         {
             "format": 1,
@@ -45,6 +47,7 @@ def _detect(
     types: Collection[str] | None = None,
     threshold: float | None = None,
     actual_only: bool = True,
+    concepts: Sequence = (),
 ) -> list[list[Detection]]:
     if any(POISON in text for text in texts):
         raise RuntimeError("poisoned")
