@@ -4,6 +4,7 @@ import difflib
 import gzip
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -18,6 +19,7 @@ FILE = Path(__file__).with_name("gazetteer.json.gz")
 # name, a cue such as "in"; "code", such as OR, a town before it.
 Caution = Literal["plain", "doubtful", "code"]
 WORD = re.compile(r"[^\W\d_]+")
+_BETWEEN_INITIALS = re.compile(r"(?<=\b\w) (?=\w\b)")
 _SHORT_FORMS = {"saint": "st", "fort": "ft", "mount": "mt"}
 
 
@@ -63,8 +65,12 @@ def word_key(word: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """Without case, accents, spaces or dots, so that "#NewYork" and "U.K." are found."""
-    return "".join(map(word_key, WORD.findall(name)))
+    return joined_key(map(word_key, WORD.findall(name)))
+
+
+def joined_key(word_keys: Iterable[str]) -> str:
+    """Initials close up, so that "U.K." is "UK"."""
+    return _BETWEEN_INITIALS.sub("", " ".join(word_keys))
 
 
 def place_name(country: str | None, region: str | None) -> str:

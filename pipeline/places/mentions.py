@@ -4,39 +4,21 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tidings.pipeline.places.gazetteer import WORD, Caution, Meaning, gazetteer, word_key
+from tidings.pipeline.places.gazetteer import WORD, Caution, Meaning, gazetteer, joined_key, word_key
 
 _LONGEST_NAME = 6  # words
-_NOT_PROSE = re.compile(r"https?://\S+|\S+\.(?:com|org|net|gov)\S*|@\w+")
+_NOT_PROSE = re.compile(r"https?://\S+|pic\.twitter\.com\S*|(?<![\w-])(?![\w-]*pic\.)[\w-]+\.(?:com|org|net|gov)\S*|@\w+")
 _WITHIN_NAME = re.compile(r"[ '\u2019-]|\. ?")
 _CUE = re.compile(r"\b(?:in|across|throughout|near|(?:state|city|province|governor|mayor) of) #?$", re.I)
 _AREA_AFTER = re.compile(r" (?:state|province|city|district|gov|governor|govt|government|mayor)\b", re.I)
 _PART_OF = re.compile(r"(?:north|south|east|west|central|downtown)(?:east|west)?(?:ern)?|greater", re.I)
 # What follows makes it the name of a paper, a disease, a person or another place.
 _OTHER_NAME_AFTER = re.compile(
-    r" (?i:virus|flu|corona ?virus(?! \w)|plague)\b"
+    r" (?i:virus|flu|corona ?virus(?! \w)|plague|disease|syndrome|travel ban|flights?)\b"
     r"| (?:Times|Post|Daily|Today|Journal|Tribune|Herald|Examiner|Globe|Morning|County|Street|St|Road|Ave"
     r"|Avenue|Air(?:ways|lines)|Atlantic)\b"
 )
-_TITLES = frozenset(
-    [
-        "mr",
-        "mrs",
-        "ms",
-        "dr",
-        "sen",
-        "rep",
-        "senator",
-        "gov",
-        "governor",
-        "mayor",
-        "president",
-        "lord",
-        "sir",
-        "judge",
-        "new",
-    ]
-)
+_TITLE = re.compile(r"Mrs?|Ms|Dr|Sen(?:ator)?|Rep|Gov(?:ernor)?|Mayor|President|Lord|Sir|Judge|New")
 
 
 @dataclass(slots=True)
@@ -47,26 +29,21 @@ class Mention:
     meanings: Sequence[Meaning]
     cued: bool  # the words around it say that it is a place
     in_lower_case: bool
-    after_name: bool  # it may be a surname
 
 
-def find_mentions(text: str) -> Iterator[Mention]:
+def find_mentions(text: str, start: int, end: int) -> Iterator[Mention]:
     """The longest name wins, so "New Mexico" is no mention of Mexico."""
     prose = _NOT_PROSE.sub(lambda match: "\0" * len(match[0]), text)
-    words = list(WORD.finditer(prose))
+    words = [word for word in WORD.finditer(prose) if start <= word.start() < end]
     keys = [word_key(word[0]) for word in words]
     names = gazetteer().names
     first = 0
     while first < len(words):
-        key, found = "", None
+        found = None
         for last in range(first, min(first + _LONGEST_NAME, len(words))):
             if last > first and not _WITHIN_NAME.fullmatch(prose, words[last - 1].end(), words[last].start()):
                 break
-            key += keys[last]
-            # Spaces are not in the keys, so "in Diana" must not be read as Indiana.
-            if key in names and (
-                last == first or words[first][0][0].isupper() == words[last][0][0].isupper()
-            ):
+            if (key := joined_key(keys[first : last + 1])) in names:
                 found = key, last
         if found and (mention := _mention(prose, words, first, *found)):
             yield mention
@@ -83,10 +60,10 @@ def _mention(prose: str, words: Sequence[re.Match[str]], first: int, key: str, l
         return None
     before = words[first - 1][0] if first and words[first - 1].end() == start - 1 else ""
     before = before if prose[start - 1 : start] == " " else ""
-    if before.lower() in _TITLES and before.istitle():
+    if _TITLE.fullmatch(before):
         return None
     is_part = bool(_PART_OF.fullmatch(before))
     cue_end = start - len(before) - 1 if is_part else start
     cued = bool(_CUE.search(prose, max(0, cue_end - 20), cue_end) or _AREA_AFTER.match(prose, end))
-    after_name = before.istitle() and not is_part and not cued
-    return Mention(start, end, name.caution, name.meanings, cued, written.islower(), after_name)
+    is_tag = prose[start - 1 : start] == "#"
+    return Mention(start, end, name.caution, name.meanings, cued, written.islower() and not is_tag)

@@ -11,12 +11,13 @@ from tidings.pipeline.places.gazetteer import Meaning, Place, gazetteer, name_ke
 from tidings.pipeline.places.mentions import Mention, find_mentions
 
 _DOMINANCE = 6  # how many times a meaning must outweigh all its rivals
+_REACH_CHARS = 1000  # on each side of the predicate, in a long post
 _PLACE_CONCEPT = "PLACE"
 _QUALIFIES = re.compile(r"\.?,? ")
 _SENTENCE_END = re.compile(r"(?<=[^\W\d_]{3})[.!?]+\s|[\n|]")
 _ELSEWHERE = re.compile(
-    r"\b(?:from|than|like|unlike|after|behind|overtak\w+|surpass\w*|outside(?: of)?|to|with|blam\w+|vs\.?)"
-    r" (?:the |mainland )?#?$",
+    r"\b(?:from|than|like|unlike|after|behind|overtak\w+|surpass\w*|outside(?: of)?|out of|to|with"
+    r"|blam\w+|vs\.?) (?:the |mainland )?#?$",
     re.I,
 )
 _LISTED = re.compile(r"(?:,|,? and|,? or| ?[&/]) ?(?:the )?#?")
@@ -33,7 +34,9 @@ def locate(text: str, own_place: str | None, detection: Detection) -> Place | No
     """It depends on this event alone, and so not on which other types are registered."""
     own = _own_place(own_place) if own_place else None
     spans = [span for span in (detection.subject, detection.object) if span]
-    return _choose(text, detection, _named_places(text, spans, own), own)
+    middle = detection.predicate.start
+    mentions = list(find_mentions(text, max(0, middle - _REACH_CHARS), middle + _REACH_CHARS))
+    return _choose(text, detection, _named_places(text, mentions, spans, own), own)
 
 
 def _own_place(label: str) -> Place | None:
@@ -55,8 +58,8 @@ def _own_place(label: str) -> Place | None:
     return _dominant(meanings)
 
 
-def _named_places(text: str, spans: Sequence[Span], own: Place | None) -> list[_Named]:
-    mentions = [one for one in _joined(text, list(find_mentions(text))) if _is_place(one, spans)]
+def _named_places(text: str, found: list[Mention], spans: Sequence[Span], own: Place | None) -> list[_Named]:
+    mentions = [one for one in _joined(text, found) if _is_place(one, spans)]
     places = [_dominant(mention.meanings) for mention in mentions]
     towns = {place for mention, place in zip(mentions, places, strict=True) if mention.meanings[0].is_town}
     context = [place for place in (*places, own) if place and place.region]
@@ -78,7 +81,7 @@ def _joined(text: str, mentions: list[Mention]) -> list[Mention]:
             is_list = not last.meanings[0].is_town and last.meanings[0].place.region is None
             inside = _inside(last.meanings, areas)
             if inside and not (is_list and mention.caution != "code" and inside[0].is_town):
-                joined[-1] = Mention(last.start, mention.end, "plain", inside, True, False, False)
+                joined[-1] = Mention(last.start, mention.end, "plain", inside, True, False)
                 continue
         joined.append(mention)
     return joined
@@ -134,12 +137,16 @@ def _choose(text: str, detection: Detection, named: Sequence[_Named], own: Place
     in_subject = [one for one in named if subject and subject.start < one.end and one.start < subject.end]
     here = _without_elsewhere(text, named)
     in_sentence = [one for one in here if start <= one.start < stop and not _is_closing_tag(text, one)]
-    # Hashtags at the end are often there for reach, so they only count when the post has no other place.
-    in_prose = [one for one in here if not _is_closing_tag(text, one)]
-    for group in (in_subject, in_sentence, in_prose):
-        if group:
-            return _shared(one.place for one in group)
-    return own or _shared(one.place for one in here if one.place and one.place.region)
+    if in_subject or in_sentence:
+        return _shared(one.place for one in in_subject or in_sentence)
+    # Further away, a name counts only if it is the post's one place. A closing tag is often there for reach.
+    if any(not _is_closing_tag(text, one) for one in here):
+        return _shared(one.place for one in named)
+    return own or (_shared(one.place for one in here) if any(_is_region(one) for one in here) else None)
+
+
+def _is_region(one: _Named) -> bool:
+    return bool(one.place and one.place.region)
 
 
 def _without_elsewhere(text: str, named: Sequence[_Named]) -> list[_Named]:

@@ -53,8 +53,9 @@ def events_by_id(store: EventStore, ids: Sequence[str]) -> dict[str, Event]:
     return {event.id: event for event in found}
 
 
-def detected_after(store: EventStore, time: datetime) -> list[Event]:
-    return _select(store, "detected_at > ? ORDER BY detected_at, created_at, id", [time])
+def detected_after(store: EventStore, time: datetime, last_id: str, limit: int) -> list[Event]:
+    clause = "detected_at >= ? AND (detected_at > ? OR id > ?) ORDER BY detected_at, id LIMIT ?"
+    return _select(store, clause, [time, time, last_id, limit])
 
 
 def count_events(store: EventStore, wanted: Filter) -> int:
