@@ -15,12 +15,18 @@ from tidings.config.addresses import check_address, check_addresses, redis_locat
 
 _DEFAULTS_FILE = Path(__file__).with_name("defaults.toml")
 _USUAL_FILE = Path("tidings.toml")
-_SECRETS = ("redis", "kafka_password", "x_bearer_token")
+_SECRETS = ("redis", "kafka_password", "x_bearer_token", "serve_token")
 
 
 def _check_redis(url: SecretStr) -> SecretStr:
     redis_location(url.get_secret_value())
     return url
+
+
+def _check_token(token: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]{16,}", token.get_secret_value()):
+        raise ValueError("it must be at least 16 ASCII characters, with no spaces")
+    return token
 
 
 def _check_languages(codes: str) -> str:
@@ -121,6 +127,10 @@ class Settings(BaseSettings):
     dedupe_days: Amount
     dedupe_ids: Annotated[int, Field(gt=0, lt=2**40)]
     stream_length: Annotated[int, Field(gt=0, lt=2**40)]
+
+    serve_host: Annotated[str, Field(pattern=r"^[A-Za-z0-9.:_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*$")]
+    serve_port: Annotated[int, Field(ge=0, le=65535)]
+    serve_token: Annotated[SecretStr, AfterValidator(_check_token)] | None = None
 
     listen: Annotated[str, AfterValidator(check_address)] | None = None
     log_format: Literal["auto", "json", "text"]

@@ -20,6 +20,7 @@ from tidings.workers.commands import (
     model,
     read,
     run,
+    serve,
     sink,
     status,
     subscribe,
@@ -44,6 +45,7 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(detect.detect)
 app.command()(read.read)
+app.command()(serve.serve)
 app.command()(events.events)
 app.command()(train.train)
 app.command()(train.train_reader)

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -35,9 +35,20 @@ if TYPE_CHECKING:
 _RETRY_SECONDS = 1
 _log = logging.getLogger(__name__)
 
+Watch = Callable[[Tally], None]  # called after each batch
+
+
+def _unwatched(_tally: Tally) -> None:
+    pass
+
 
 def run_locally(
-    files: Sequence[PostFile], settings: Settings, *, again: bool, only: frozenset[str] | None = None
+    files: Sequence[PostFile],
+    settings: Settings,
+    *,
+    again: bool,
+    only: frozenset[str] | None = None,
+    watch: Watch = _unwatched,
 ) -> None:
     """With `only`, just those types are detected, and so no post counts as done."""
     with _open_run(settings, again, only) as run:
@@ -46,13 +57,15 @@ def run_locally(
             for batch in batches:
                 run.process(batch)
                 update_progress()
+                watch(run.tally)
                 if run.stop.signal:
                     break
         run.finish()
     _exit_if_stopped(run.stop)
 
 
-def run_live(choice: Choice, settings: Settings, *, again: bool) -> None:
+def run_live(choice: Choice, settings: Settings, *, again: bool, watch: Watch = _unwatched) -> bool:
+    """True if it was stopped, and False if the source came to its end."""
     with _open_run(settings, again, None) as run:
         source = choice.open(run.store.ledger.cursor(choice.cursor_name))
         run.detecting.warm_up()  # before any post is paid for
@@ -68,12 +81,14 @@ def run_live(choice: Choice, settings: Settings, *, again: bool) -> None:
                         break
                     saved = batch.cursor
                     update_progress()
+                    watch(run.tally)
         except (SourceError, InputError):
             run.finish()  # what came before the failure is as good as ever
             raise
         run.finish()
     if choice.has_end:
         _exit_if_stopped(run.stop)
+    return bool(run.stop.signal)
 
 
 @contextmanager

@@ -32,7 +32,7 @@ class Trial:
         self._report = SetAsideReport(_SET_ASIDE_SHOWN)
         self._detecting = detecting
         self._settings = settings
-        self._source = self._from_files(files) if files else self._from_kafka(most_posts)
+        self._source = self._from_files(files) if files else posts_in_kafka(settings, most_posts)
         self._entries = itertools.islice(self._source, most_posts)
 
     def __iter__(self) -> Iterator[list[Event]]:
@@ -53,23 +53,22 @@ class Trial:
                 self._report.add(batch.set_aside)
                 yield from batch.entries
 
-    def _from_kafka(self, newest: int | None) -> Generator[Entry, None, None]:
-        from tidings.pipeline.kafka.cluster import Cluster  # slow to import, and files do without
-        from tidings.pipeline.kafka.messages import decode_post
-        from tidings.pipeline.kafka.reading import offset_ranges, read_ranges
 
-        cluster = Cluster(self._settings)
-        if (topic := cluster.topics(create=False).get("posts")) is None:
-            raise InputError(f"Kafka at {cluster.address} has no topic {cluster.name('posts')}; name a FILE")
-        ranges = offset_ranges(cluster, topic)
-        if newest:
-            share = max(newest // len(ranges), 1)
-            ranges = {partition: offsets[-share:] for partition, offsets in ranges.items()}
-        for record in read_ranges(cluster, ranges):
-            with suppress(BadRecord):  # `infer` reports these
-                yield Entry(
-                    decode_post(record.value, self._settings.max_post_chars), record.origin, record.offset
-                )
+def posts_in_kafka(settings: Settings, newest: int | None) -> Generator[Entry, None, None]:
+    from tidings.pipeline.kafka.cluster import Cluster  # slow to import, and files do without
+    from tidings.pipeline.kafka.messages import decode_post
+    from tidings.pipeline.kafka.reading import offset_ranges, read_ranges
+
+    cluster = Cluster(settings)
+    if (topic := cluster.topics(create=False).get("posts")) is None:
+        raise InputError(f"Kafka at {cluster.address} has no topic {cluster.name('posts')}; name a FILE")
+    ranges = offset_ranges(cluster, topic)
+    if newest:
+        share = max(newest // len(ranges), 1)
+        ranges = {partition: offsets[-share:] for partition, offsets in ranges.items()}
+    for record in read_ranges(cluster, ranges):
+        with suppress(BadRecord):  # `infer` reports these
+            yield Entry(decode_post(record.value, settings.max_post_chars), record.origin, record.offset)
 
 
 def publish_events(batches: Iterable[list[Event]], settings: Settings) -> int:

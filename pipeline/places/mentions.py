@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from tidings.pipeline.places.gazetteer import WORD, Caution, Meaning, gazetteer, joined_key, word_key
 
 _LONGEST_NAME = 6  # words
-_NOT_PROSE = re.compile(r"https?://\S+|pic\.twitter\.com\S*|(?<![\w-])(?![\w-]*pic\.)[\w-]+\.(?:com|org|net|gov)\S*|@\w+")
+_NOT_PROSE = re.compile(
+    r"https?://\S+|pic\.twitter\.com\S*|(?<![\w-])(?![\w-]*pic\.)[\w-]+\.(?:com|org|net|gov)\S*|@\w+"
+)
 _WITHIN_NAME = re.compile(r"[ '\u2019-]|\. ?")
 _CUE = re.compile(r"\b(?:in|across|throughout|near|(?:state|city|province|governor|mayor) of) #?$", re.I)
 _AREA_AFTER = re.compile(r" (?:state|province|city|district|gov|governor|govt|government|mayor)\b", re.I)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from tidings.pipeline.errors import BadRecord, InputError, Unavailable
 from tidings.pipeline.parquet import to_table
-from tidings.pipeline.queries.events import detected_after
+from tidings.pipeline.queries.events import detected_after, extent
 from tidings.pipeline.queries.store import EventStore
 from tidings.pipeline.records import Event, decode_event
 
@@ -38,9 +38,7 @@ class StoredArrivals:
 
     def now(self) -> str:
         # Not the time of day: a batch is stamped a moment before it is stored.
-        query = "SELECT max(detected_at) AS newest FROM events"
-        found = self._store.ask(lambda connection: connection.sql(query).to_arrow_table())
-        newest: datetime = found["newest"][0].as_py() or datetime.fromtimestamp(0, UTC)
+        newest = extent(self._store)[2] or datetime.fromtimestamp(0, UTC)
         return f"{newest.isoformat()}/z"
 
     def after(self, cursor: str) -> list[tuple[str, Event | None]]:

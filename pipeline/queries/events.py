@@ -58,10 +58,12 @@ def detected_after(store: EventStore, time: datetime, last_id: str, limit: int) 
     return _select(store, clause, [time, time, last_id, limit])
 
 
-def count_events(store: EventStore, wanted: Filter) -> int:
-    condition, values = wanted.as_sql()
-    query = f"SELECT count(*) FROM events WHERE {condition}"
-    return int(store.ask(lambda connection: connection.execute(query, values).fetchall())[0][0])
+def extent(store: EventStore) -> tuple[int, datetime | None, datetime | None]:
+    """How many events there are, the time of the newest post, and that of the last detection."""
+    query = "SELECT count(*), max(created_at), max(detected_at) FROM events"
+    found = store.ask(lambda connection: connection.sql(query).to_arrow_table())
+    count, newest_post, last_detection = (column[0].as_py() for column in found.columns)
+    return count, newest_post, last_detection
 
 
 def _select(store: EventStore, clause: str, values: list[object]) -> list[Event]:

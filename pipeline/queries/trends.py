@@ -70,7 +70,8 @@ def _trends(connection: Connection, wanted: Filter, most_types: int) -> Trends:
 
     totals: Counter[str] = Counter()
     overall, counts = [0] * length, defaultdict[str, list[int]](lambda: [0] * length)
-    query = f"SELECT type, (epoch_ms(created_at) - {start * 1000}) // {step * 1000}, count(*) {rows} GROUP BY 1, 2"
+    numbered = f"(epoch_ms(created_at) - {start * 1000}) // {step * 1000}"
+    query = f"SELECT type, {numbered}, count(*) {rows} GROUP BY 1, 2"
     for name, number, count in connection.execute(query, values).fetchall():
         totals[name] += count
         if number is not None:

@@ -4,12 +4,20 @@ from typing import Annotated
 
 import typer
 
-from tidings.workers.commands import flags, options
+from tidings.workers.commands import flags, options, serve
 from tidings.workers.terminal import say
 
 
 @flags.added(
-    flags.DETECTION, flags.READING, flags.BLUESKY, flags.X, flags.REDIS, flags.FEED, flags.KEEPING, flags.TEXT
+    serve.SERVER,
+    flags.DETECTION,
+    flags.READING,
+    flags.BLUESKY,
+    flags.X,
+    flags.REDIS,
+    flags.FEED,
+    flags.KEEPING,
+    flags.TEXT,
 )
 def run(
     context: typer.Context,
@@ -20,6 +28,9 @@ def run(
     state: options.State = None,
     again: Annotated[
         bool, typer.Option("--again", help="Detect in posts that are done already, to apply new types.")
+    ] = False,
+    with_page: Annotated[
+        bool, typer.Option("--serve", help="Serve the web page meanwhile, and after the last post.")
     ] = False,
     all_types: options.AllTypes = None,
     batch_size: options.BatchSize = None,
@@ -39,12 +50,24 @@ def run(
     from tidings.workers.local_run import run_live, run_locally
 
     settings = options.settings_from(context)
+    if not with_page and options.given_flags(context).keys() & serve.SERVER.keys():
+        raise InputError("--host, --port and --token need --serve")
     if source is not None:
         if files:
             raise InputError("give files or --source, not both")
-        return run_live(choose_source(source, settings), settings, again=again)
+        choice = choose_source(source, settings)
+        if with_page:
+            from tidings.workers.web.served_run import serve_live
+
+            return serve_live(choice, source, settings, again=again)
+        run_live(choice, settings, again=again)
+        return None
     if stray := options.given_flags(context).keys() & {*flags.BLUESKY, *flags.X}:
         raise InputError(f"--{min(stray).replace('_', '-')} needs --source x or --source bluesky")
     if not files:
         say("No file given, so this is the bundled sample. Its posts are invented: none of it happened.")
+    if with_page:
+        from tidings.workers.web.served_run import serve_files
+
+        return serve_files(files or [], settings, again=again)
     run_locally(open_files(files or [str(SAMPLE)], settings), settings, again=again)

@@ -1,0 +1,47 @@
+import { filter, link } from "../address.js";
+import { get, known } from "../api.js";
+import { alertSize, alertTitle, download, eventCard, heading, legend, storySize, typeName } from "../cards.js";
+import { chart, placeRanking } from "../charts.js";
+import { h, panel } from "../dom.js";
+import { nothing, page } from "../paging.js";
+import { counted, moment } from "../words.js";
+
+const brief = (href, title, detail) => h("li", h("a", { href }, title), h("span.hint", detail));
+
+function side(trends, alerts, stories) {
+  const alertRows = alerts.map((alert) => brief(link("alerts"), alertTitle(alert), `${alertSize(alert)} · ${moment(alert.end)}`));
+  const storyRows = stories.map((story) =>
+    brief(link("stories", { story: story.id }), [story.subject && [h("bdi.headline", story.subject), " "], typeName(story.type)], storySize(story)),
+  );
+  return h(
+    "aside",
+    { "aria-label": "Overview" },
+    alerts.length && h("section.panel.urgent", h("h2", "Latest alerts"), h("ul.briefs", alertRows)),
+    panel("Over time", chart(trends)),
+    stories.length && panel("Largest stories", h("ul.briefs", storyRows)),
+    trends.places.length && panel("Places", placeRanking(trends.places.slice(0, 6), "feed")),
+  );
+}
+
+export default {
+  title: "Feed",
+  isFiltered: true,
+  follows: ["events", "stories", "alerts"],
+  async render() {
+    const [{ rows, links }, trends, alerts, stories] = await Promise.all([
+      page("events", 40),
+      get("trends", { ...filter(), types: "0" }),
+      get("alerts", { ...filter(), limit: 3 }),
+      get("stories", { ...filter(), limit: 4 }),
+    ]);
+    const advice = known.run
+      ? "They appear here as soon as a post holds one of your types."
+      : ["Run ", h("code", "tidings run posts.csv"), " with the same ", h("code", "--state"), ", and they appear here as they are found."];
+    return [
+      heading("Feed", `${counted(trends.total, "event")}, newest first`, legend(), download("events")),
+      rows.length
+        ? h("div.columns", h("div", h("div.list", rows.map((event) => eventCard(event))), links), side(trends, alerts, stories))
+        : nothing("events", advice),
+    ];
+  },
+};
