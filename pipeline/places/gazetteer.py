@@ -14,6 +14,7 @@ import msgspec
 from tidings.pipeline.errors import InputError
 
 FORMAT = 1
+DOMINANCE = 6  # how many times a meaning must outweigh its rivals
 FILE = Path(__file__).with_name("gazetteer.json.gz")
 # How much a name needs beside itself: "plain" nothing; "doubtful", which is also a word or a person's
 # name, a cue such as "in"; "code", such as OR, a town before it.
@@ -45,6 +46,7 @@ class Name(msgspec.Struct, array_like=True, frozen=True, gc=False):
 class Gazetteer(msgspec.Struct, frozen=True):
     format: int
     countries: dict[str, str]
+    regions: dict[str, list[str]]  # of each country
     names: dict[str, msgspec.Raw]  # decoded when asked for, which keeps loading quick
 
     def get(self, key: str) -> Name | None:
@@ -81,29 +83,35 @@ def place_name(country: str | None, region: str | None) -> str:
 
 def parse_place(text: str) -> Place:
     """A country or region as a user writes it: "Italy", "IT", "Lombardy" or "Punjab, India"."""
-    known = gazetteer()
-    if text.strip().upper() in known.countries:
-        return Place(text.strip().upper())
-    name = known.get(name_key(text))
-    meanings = name.meanings if name else []
+    known, text = gazetteer(), text.strip()
+    if text.upper() in known.countries:
+        return Place(text.upper())
+    for code, country in known.countries.items():
+        for region in known.regions.get(code, []) if text.endswith(country) else []:
+            if text == place_name(code, region):
+                return Place(code, region)
+    meanings = _meanings(text)
     if not meanings and "," in text:
-        region, _, country = text.rpartition(",")
-        name, code = known.get(name_key(region)), _country_code(country)
-        meanings = [meaning for meaning in name.meanings if meaning.place.country == code] if name else []
-    areas = [meaning.place for meaning in meanings if not meaning.is_town]
-    # "Punjab, India" is exact, though India's other region "Punjab State" might share the name.
-    exact = [place for place in areas if place.region and name_key(place_name(*place)) == name_key(text)]
-    if len(exact or areas) == 1:
-        return (exact or areas)[0]
+        region, _, country = (part.strip() for part in text.rpartition(","))
+        codes = {
+            country.upper(),
+            *(place.country for place in _areas(_meanings(country)) if not place.region),
+        }
+        meanings = [meaning for meaning in _meanings(region) if meaning.place.country in codes]
+    if len(areas := _areas(meanings)) == 1:
+        return areas[0]
     raise InputError(_advice(text[:80], areas, meanings))
 
 
-def _country_code(text: str) -> str | None:
-    if text.strip().upper() in gazetteer().countries:
-        return text.strip().upper()
+def _meanings(text: str) -> list[Meaning]:
     name = gazetteer().get(name_key(text))
-    countries = (one.place for one in (name.meanings if name else []) if not one.is_town)
-    return next((place.country for place in countries if place.region is None), None)
+    return name.meanings if name else []
+
+
+def _areas(meanings: list[Meaning]) -> list[Place]:
+    """The countries and regions, without those that a far larger one overshadows."""
+    areas = [meaning for meaning in meanings if not meaning.is_town]
+    return [one.place for one in areas if one.weight * DOMINANCE > areas[0].weight]
 
 
 def _advice(text: str, areas: list[Place], meanings: list[Meaning]) -> str:

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from tidings.model import Detection, Span
-from tidings.pipeline.places.gazetteer import Meaning, Place, gazetteer, name_key
+from tidings.pipeline.places.gazetteer import DOMINANCE, Meaning, Place, gazetteer, name_key
 from tidings.pipeline.places.mentions import Mention, find_mentions
 
-_DOMINANCE = 6  # how many times a meaning must outweigh all its rivals
 _REACH_CHARS = 1000  # on each side of the predicate, in a long post
 _PLACE_CONCEPT = "PLACE"
 _QUALIFIES = re.compile(r"\.?,? ")
@@ -109,9 +108,9 @@ def _dominant(meanings: Sequence[Meaning]) -> Place | None:
     for meaning in meanings:
         countries[meaning.place.country] += meaning.weight
     for country, weight in countries.most_common(1):
-        if weight >= _DOMINANCE * (countries.total() - weight):
+        if weight >= DOMINANCE * (countries.total() - weight):
             top = next(meaning for meaning in meanings if meaning.place.country == country)
-            return top.place if top.weight >= _DOMINANCE * (weight - top.weight) else Place(country)
+            return top.place if top.weight >= DOMINANCE * (weight - top.weight) else Place(country)
     return None
 
 
@@ -119,7 +118,7 @@ def _supported(
     meanings: Sequence[Meaning], regions: Sequence[Place], exact: set[Place | None]
 ) -> Place | None:
     """Georgia is the state beside Atlanta or Florida, and the country beside Tbilisi."""
-    likely = [one for one in meanings if one.weight * _DOMINANCE >= meanings[0].weight]
+    likely = [one for one in meanings if one.weight * DOMINANCE >= meanings[0].weight]
     countries = {place.country for place in regions}
     return _dominant(
         [one for one in meanings if one.place in exact]

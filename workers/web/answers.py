@@ -10,6 +10,7 @@ from starlette.responses import Response, StreamingResponse
 from tidings.pipeline.queries.export import Columns, Row, to_csv
 from tidings.pipeline.records import to_json
 
+_REFERENCE = "#/components/schemas/{name}"
 SCHEMAS: dict[str, Any] = {}
 
 
@@ -25,7 +26,7 @@ def answer(record: object) -> Response:
 
 def returns(kind: Any, *, or_csv: bool = False) -> dict[int | str, dict[str, Any]]:
     """For a route's `responses`."""
-    schemas, components = msgspec.json.schema_components([kind, Problem], "#/components/schemas/{name}")
+    schemas, components = msgspec.json.schema_components([kind, Problem], ref_template=_REFERENCE)
     SCHEMAS.update(components)
     good, bad = ({"application/json": {"schema": schema}} for schema in schemas)
     csv = {"text/csv": {"schema": {"type": "string"}}} if or_csv else {}

@@ -15,7 +15,7 @@ const path = (type) => `types/${encodeURIComponent(type)}`;
 function suggestion(registry) {
   const registered = new Set(registry.types.map(({ type }) => type));
   const all = known.schema.concepts.flatMap(({ name, subject, object }) => subject.flatMap((one) => object.map((other) => [one, name, other].filter(Boolean).join(" "))));
-  return ["SCHOOL DONATE FOOD", ...all.filter((type) => type.split(" ").length === 3), ...all].find((type) => all.includes(type) && !registered.has(type)) ?? all[0];
+  return ["WORKER DEVELOP TEST_KIT", ...all.filter((type) => type.split(" ").length === 3), ...all].find((type) => all.includes(type) && !registered.has(type)) ?? all[0];
 }
 
 function editor(store, onChosen) {
@@ -71,7 +71,7 @@ function editor(store, onChosen) {
 }
 
 function registered(store, edit) {
-  const search = h("input", { type: "search", placeholder: "DONATE", oninput: () => draw() });
+  const search = h("input", { type: "search", placeholder: "e.g. DONATE", oninput: () => draw() });
   const [list, count, trouble] = [h("ul.switches"), h("p.hint", { role: "status" }), h("div")];
 
   async function toggle(type, box) {
