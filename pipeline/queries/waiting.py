@@ -12,13 +12,14 @@ import pyarrow.json
 
 from tidings.pipeline.errors import StateError
 from tidings.pipeline.parquet import EVENT_SCHEMA
+from tidings.pipeline.state.store import LEDGER_FILE
 
 _BLOCK_BYTES = 16 << 20  # must hold the longest event
 
 
 class LedgerWaiting:
     def __init__(self, state: Path) -> None:
-        self._path = state.absolute() / "progress.sqlite"
+        self._path = state.absolute() / LEDGER_FILE
         self._lock = threading.Lock()
         self._lines: list[bytes] = []
         self._table = EVENT_SCHEMA.empty_table()

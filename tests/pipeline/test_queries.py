@@ -134,7 +134,7 @@ def test_a_query_survives_a_change_of_files(tmp_path, change, when):
 
 def test_events_are_seen_once_on_their_way_from_the_ledger_to_a_file(workdir):
     settings = load_settings()
-    with open_store(settings.state) as state, closing(open_events_store(settings)) as store:
+    with open_store(settings) as state, closing(open_events_store(settings)) as store:
         state.ledger.record([], EVENTS[:3], [])
         assert set(find_events(store, Filter())) == set(EVENTS[:3])
         version = store.version()

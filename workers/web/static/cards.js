@@ -14,6 +14,7 @@ export function typeName(type) {
 export const legend = () => h("p.legend", ROLES.map((role) => h(`mark.${role}`, role)));
 
 export function highlighted(event) {
+  if (!event.text) return h("p.hint", "The post’s text was not kept.");
   const characters = Array.from(event.text); // offsets count code points
   const spans = ROLES.filter((role) => event[role]).map((role) => ({ ...event[role], role }));
   const pieces = [];
