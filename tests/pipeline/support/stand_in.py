@@ -12,7 +12,7 @@ _ASK_AGAIN_SECONDS = 0.02
 @cache
 def mend_fetches() -> None:
     _ignore_earlier_aborts()
-    _wait_for_records()
+    _keep_to_fetch_limits()
 
 
 def mend_this_command() -> None:
@@ -37,8 +37,10 @@ def _ignore_earlier_aborts() -> None:
     Fetcher.PartitionRecords.__init__ = mended
 
 
-def _wait_for_records() -> None:
-    """Kafka holds a fetch until it has records. noida-db answers at once, so an idle worker takes a core."""
+def _keep_to_fetch_limits() -> None:
+    """Kafka holds a fetch until it has records, and sends no more than was asked for. noida-db answers at
+    once and with everything, so an idle worker would take a core, and a slow one hold its whole backlog.
+    """
     from kafka.net.manager import KafkaConnectionManager
     from kafka.protocol.consumer import FetchRequest
 
@@ -46,11 +48,14 @@ def _wait_for_records() -> None:
 
     def send(manager, request, *args, **options):
         async def patiently():
+            limit = request.topics[0].partitions[0].partition_max_bytes
             deadline = time.monotonic() + request.max_wait_ms / 1000
             while True:
                 reply = await real(manager, request, *args, **options)
-                parts = (part for topic in reply.responses for part in topic.partitions)
+                parts = [part for topic in reply.responses for part in topic.partitions]
                 if any(part.records or part.error_code for part in parts) or time.monotonic() >= deadline:
+                    for part in parts:
+                        part.records = _cut(part.records or b"", limit)
                     return reply
                 await manager._net.sleep(_ASK_AGAIN_SECONDS)
 
@@ -59,6 +64,12 @@ def _wait_for_records() -> None:
         return real(manager, request, *args, **options)
 
     KafkaConnectionManager.send = send
+
+
+def _cut(records: bytes, limit: int) -> bytes:
+    """As Kafka does: anywhere, but never inside the first batch."""
+    first_batch = 12 + int.from_bytes(records[8:12])
+    return bytes(records[: max(limit, first_batch)])
 
 
 if __name__ == "__main__":  # `tidings` itself, with the real model
