@@ -15,6 +15,7 @@ from kafka.structs import MemberState
 
 from tidings.config.settings import Settings
 from tidings.pipeline.kafka.cluster import TIMEOUT_MS, Cluster, Topic
+from tidings.pipeline.kafka.joins import go_on_joining, keep_finished_joins
 from tidings.pipeline.kafka.messages import Received
 from tidings.pipeline.kafka.publisher import Consumed
 from tidings.pipeline.kafka.reading import offset_ranges
@@ -58,6 +59,7 @@ class Member:
             heartbeat_interval_ms=1_000,
             max_poll_interval_ms=2 * session_ms,  # short, since polling goes on during slow work
         )
+        keep_finished_joins(self._consumer)
         self._rebalances = _Rebalances()
         self._consumer.subscribe([topic.name], listener=self._rebalances)
         # A member that learns the topic's partitions only after joining makes the whole group join again.
@@ -138,8 +140,7 @@ class Member:
     def while_polling(self, work: Callable[[], Result], beat: Callable[[], None]) -> Result:
         """Does slow work in a thread, and stays in the group meanwhile. Check `positioned` afterwards."""
         outcome = self._worker.submit(work)
-        # No pause during a join: kafka-python drops an answer that comes between polls, and joins again.
-        while not wait([outcome], _KEEP_ALIVE_SECONDS if self._is_stable() else 0).done:
+        while not wait([outcome], _KEEP_ALIVE_SECONDS).done:
             self.keep_alive()
             beat()
         return outcome.result()
@@ -205,8 +206,7 @@ class Member:
 
     def _poll(self, seconds: float) -> None:
         if not self._is_stable():
-            # kafka-python 3.0 forgets a join that outlasts a poll, if new metadata was what began it.
-            self._consumer._coordinator.request_rejoin()
+            go_on_joining(self._consumer)
             seconds = _JOIN_SECONDS
         try:
             polled = self._consumer.poll(seconds * 1000)

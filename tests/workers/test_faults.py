@@ -119,8 +119,11 @@ def test_offsets_are_committed_for_the_generation_that_read_them(deployment):
         assert member.consumed({0: 1}).group.generation_id > 0
 
 
-def test_a_join_that_new_metadata_began_is_finished_though_it_outlasts_the_poll(deployment, monkeypatch):
+def test_a_join_that_outlasts_the_poll_is_neither_forgotten_nor_made_twice(deployment, monkeypatch):
+    joins = []
+
     def slowly(coordinator, *arguments, assign=ConsumerCoordinator._perform_assignment):
+        joins.append(coordinator)
         time.sleep(0.3)
         return assign(coordinator, *arguments)
 
@@ -131,7 +134,9 @@ def test_a_join_that_new_metadata_began_is_finished_though_it_outlasts_the_poll(
         member._consumer._coordinator._assignment_snapshot = {}  # as when the topic gains partitions
         member.keep_alive()
         assert not member.positioned
+        wait_for(lambda: member._consumer._coordinator._join_task.is_done)
         wait_for(lambda: member.resume(member.committed) or member.positioned)
+        assert len(joins) == 1
 
 
 def test_a_worker_that_its_groups_leader_left_out_joins_again(cli, deployment, monkeypatch):
