@@ -39,3 +39,16 @@ def redis_location(url: str) -> str:
     if parts.scheme not in ("redis", "rediss") or not parts.hostname or not is_database:
         raise problem
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def webhook_location(url: str) -> str:
+    """A webhook's scheme and host. The rest of its URL is its secret, so no error quotes it."""
+    problem = ValueError("it must be a URL that starts with https:// or http://, and has no spaces")
+    try:
+        parts = urlsplit(url)
+        _ = parts.port
+    except ValueError:
+        raise problem from None
+    if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"\s", url):
+        raise problem
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"

@@ -11,11 +11,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, FilePath, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
-from tidings.config.addresses import check_address, check_addresses, redis_location
+from tidings.config.addresses import check_address, check_addresses, redis_location, webhook_location
 
 _DEFAULTS_FILE = Path(__file__).with_name("defaults.toml")
 _USUAL_FILE = Path("tidings.toml")
-_SECRETS = ("redis", "kafka_password", "x_bearer_token", "serve_token")
+_SECRETS = ("redis", "kafka_password", "x_bearer_token", "serve_token", "webhook", "slack_webhook")
 
 
 def _check_redis(url: SecretStr) -> SecretStr:
@@ -27,6 +27,11 @@ def _check_token(token: SecretStr) -> SecretStr:
     if not re.fullmatch(r"[!-~]{16,}", token.get_secret_value()):
         raise ValueError("it must be at least 16 ASCII characters, with no spaces")
     return token
+
+
+def _check_webhook(url: SecretStr) -> SecretStr:
+    webhook_location(url.get_secret_value())
+    return url
 
 
 def _check_languages(codes: str) -> str:
@@ -45,6 +50,9 @@ Name = Annotated[str, Field(pattern=r"^[a-zA-Z0-9][a-zA-Z0-9._-]{0,99}$")]
 Amount = Annotated[float, Field(gt=0, le=1_000_000)]
 # A variable gives one value a line, since a rule can hold any other separator.
 Several = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_as_lines)]
+Webhooks = Annotated[
+    tuple[Annotated[SecretStr, AfterValidator(_check_webhook)], ...], NoDecode, BeforeValidator(_as_lines)
+]
 
 
 class SettingsError(ValueError):
@@ -101,6 +109,15 @@ class Settings(BaseSettings):
     keep_days: Amount | None = None
     keep_text: bool
     deletion_ids: Annotated[int, Field(gt=0, lt=2**32)]
+
+    watch: Several = ()
+    alert_reports: PositiveInt
+    alert_chance: Annotated[float, Field(gt=0, le=0.01)]
+    alert_reports_per_author: PositiveInt
+    alert_cool_down_hours: Annotated[float, Field(ge=0, le=10_000)]
+    silence_minutes: Annotated[int, Field(ge=1, le=10_080)]
+    webhook: Webhooks = ()
+    slack_webhook: Webhooks = ()
 
     prefix: Name
     redis: Annotated[SecretStr, AfterValidator(_check_redis)] | None = None

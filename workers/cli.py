@@ -13,6 +13,7 @@ from tidings.workers.commands import (
     detect,
     evaluate,
     events,
+    findings,
     forget,
     infer,
     ingest,
@@ -47,11 +48,14 @@ app.command()(detect.detect)
 app.command()(read.read)
 app.command()(serve.serve)
 app.command()(events.events)
+app.command()(findings.stories)
+app.command()(findings.alerts)
 app.command()(train.train)
 app.command()(train.train_reader)
 app.command()(evaluate.evaluate)
 app.command()(label.label)
 app.command()(infer.infer)
+app.command()(findings.analyse)
 app.command()(subscribe.subscribe)
 app.command()(status.status)
 app.command()(compact.compact)

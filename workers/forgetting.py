@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tidings.config.settings import Settings
+from tidings.pipeline.analysis.tables import FILE as ANALYSIS_FILE
 from tidings.pipeline.corrections.folder_shelf import erase_in_folder
 from tidings.pipeline.errors import InputError, StateError
 from tidings.pipeline.forgetting.deletions import Deletion
@@ -16,9 +17,11 @@ from tidings.pipeline.forgetting.marks import id_mark
 from tidings.pipeline.forgetting.memory import Forgotten
 from tidings.pipeline.forgetting.naming import named_author, named_post, stored_identities
 from tidings.pipeline.forgetting.retention import retention_now
+from tidings.pipeline.parquet import EVENTS_FOLDER
 from tidings.pipeline.records import platform_of, post_identity
-from tidings.pipeline.sinks.folders import Folder, open_folder
+from tidings.pipeline.sinks.folders import Folder, LocalFolder, open_folder
 from tidings.pipeline.state.store import LEDGER_FILE, Store
+from tidings.workers.analysing import erase_from_findings
 from tidings.workers.terminal import counted, say
 
 
@@ -50,6 +53,8 @@ def carry_out(request: Request, settings: Settings) -> None:
         for folder in folders:
             _from_folder(folder, deletions, settings)
     _say_corrections(erase_in_folder(settings, deletions), str(settings.state))
+    if (settings.state / ANALYSIS_FILE).exists():
+        _from_findings(deletions, settings)
     if settings.redis:
         _from_redis(deletions, settings)
     if settings.kafka:
@@ -115,6 +120,13 @@ def _from_folder(folder: Folder, deletions: Sequence[Deletion], settings: Settin
     with closing(FileEraser(folder, memory)) as eraser:
         eraser.sweep(retention_now(settings.keep_days, exact=True))
     say(f"Removed {counted(eraser.removed, 'event')} from {folder.location}.")
+
+
+def _from_findings(deletions: Sequence[Deletion], settings: Settings) -> None:
+    memory = Forgotten(LocalFolder(settings.state / EVENTS_FOLDER), settings.deletion_ids)
+    memory.add(deletions)
+    memory.save()
+    erase_from_findings(settings, memory)
 
 
 def _from_redis(deletions: Sequence[Deletion], settings: Settings) -> None:

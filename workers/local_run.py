@@ -21,12 +21,13 @@ from tidings.pipeline.sources.files import Entry, PostFile
 from tidings.pipeline.sources.live.source import SourceError
 from tidings.pipeline.state.ledger import Cursor
 from tidings.pipeline.state.store import Store, open_store
+from tidings.workers.analysing import Analysing
 from tidings.workers.detection import Detecting
 from tidings.workers.inputs import file_batches
 from tidings.workers.live import Choice, follow
 from tidings.workers.progress import show_progress
 from tidings.workers.signals import StopRequest, stop_requests
-from tidings.workers.summary import Tally, say_summary
+from tidings.workers.summary import Tally, say_findings, say_summary
 from tidings.workers.terminal import say
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def run_locally(
     watch: Watch = _unwatched,
 ) -> None:
     """With `only`, just those types are detected, and so no post counts as done."""
-    with _open_run(settings, again, only) as run:
+    with _open_run(settings, again, only, live=any(file.size is None for file in files)) as run:
         batches = file_batches(files, settings.batch_size, deletions=True)
         with show_progress(files, run.tally) as update_progress, closing(batches):
             for batch in batches:
@@ -66,7 +67,7 @@ def run_locally(
 
 def run_live(choice: Choice, settings: Settings, *, again: bool, watch: Watch = _unwatched) -> bool:
     """True if it was stopped, and False if the source came to its end."""
-    with _open_run(settings, again, None) as run:
+    with _open_run(settings, again, None, live=not choice.has_end) as run:
         source = choice.open(run.store.ledger.cursor(choice.cursor_name))
         run.detecting.warm_up()  # before any post is paid for
         batches = follow(source, settings.batch_size, run.stop, say)
@@ -92,7 +93,9 @@ def run_live(choice: Choice, settings: Settings, *, again: bool, watch: Watch = 
 
 
 @contextmanager
-def _open_run(settings: Settings, again: bool, only: frozenset[str] | None) -> Iterator["_Run"]:
+def _open_run(
+    settings: Settings, again: bool, only: frozenset[str] | None, *, live: bool
+) -> Iterator["_Run"]:
     checkpoint = Checkpoint.open(settings.model)
     with ExitStack() as stack:
         feed = _open_feed(settings, stack) if settings.redis else None
@@ -132,6 +135,7 @@ class _Run:
         self,
         store: Store,
         detecting: Detecting,
+        findings: Analysing,
         feed: "Feed | None",
         settings: Settings,
         again: bool,
@@ -140,6 +144,8 @@ class _Run:
         self.tally = Tally()
         self.store = store
         self.detecting = detecting
+        self._findings = findings
+        findings.analysis.confirm(store.ledger.is_done)
         self._settings = settings
         self._again = again
         self._feed = feed
@@ -160,8 +166,10 @@ class _Run:
         if not self._fed(events, [*batch.deletions, *_left_out(batch.entries, entries)]):
             return False
         if to_do or set_aside or cursor or memory.has_unsaved:
-            done = [] if self.detecting.only else [post.identity for post in outcome.done]
-            new_events = self.store.record(done, events, set_aside, cursor)
+            done = [] if self.detecting.only else outcome.done
+            self._findings.before_ledger(events, done, ledger.is_done)
+            new_events = self.store.record([post.identity for post in done], events, set_aside, cursor)
+            self._findings.analysis.confirm(ledger.is_done)
             self.tally.types.update(event.type for event in new_events)
         self.tally.detected += len(outcome.done)
         self.tally.skipped += len(entries) - len(to_do)
@@ -172,12 +180,15 @@ class _Run:
         overdue = time.monotonic() - self._published_at >= self._settings.publish_seconds
         if overdue or ledger.unpublished_count >= self._settings.events_per_file:
             self._publish()
+        self._findings.keep_up()
         return True
 
     def finish(self) -> None:
         self._publish(final=True)
         self.store.export_set_aside()
+        self._findings.finish(stopped=bool(self.stop.signal))
         say_summary(self.tally, self.store)
+        say_findings(self._findings.analysis.totals(), self._settings.state)
 
     def _publish(self, *, final: bool = False) -> None:
         """Deletions wait for this too, so that a file is rewritten once for many of them."""

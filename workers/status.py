@@ -62,6 +62,8 @@ def _kafka(settings: Settings) -> Iterator[Finding]:
     for group, source in _GROUPS.items():
         if source in topics:
             yield _group(cluster, group, topics[source])
+    if "events" in topics:
+        yield from _analysis(cluster, topics["events"])
     if "dead" in topics:
         dead = sum(
             1 for _ in zip(range(_MOST_DEAD_COUNTED), read_dead(cluster, topics["dead"]), strict=False)
@@ -69,6 +71,15 @@ def _kafka(settings: Settings) -> Iterator[Finding]:
         detail = f"{'at least ' if dead == _MOST_DEAD_COUNTED else ''}{counted(dead, 'record')} set aside"
         advice = "`tidings dead list` says why, and `tidings dead retry` sends them again." if dead else None
         yield _finding("dead", detail, advice, records=dead)
+
+
+def _analysis(cluster: Cluster, topic: Topic) -> Iterator[Finding]:
+    """That worker is optional, and joins no group, so only its offsets show it."""
+    if committed := group_offsets(cluster, "analyse"):
+        ranges = offset_ranges(cluster, topic)
+        lag = sum(len(range(max(committed.get(p, 0), r.start), r.stop)) for p, r in ranges.items())
+        advice = "If this grows, see that `tidings analyse` runs." if lag > _FAR_BEHIND else None
+        yield _finding("analyse", f"{counted(lag, 'offset')} behind {topic.name}", advice, lag=lag)
 
 
 def _group(cluster: Cluster, group: str, topic: Topic) -> Finding:

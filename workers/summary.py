@@ -1,9 +1,15 @@
 """What a run did, and where its results are."""
 
+import shlex
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from tidings.config.settings import default_values
+from tidings.pipeline.analysis.analysis import Totals
+from tidings.pipeline.analysis.messages import headline
+from tidings.pipeline.analysis.records import Alert
 from tidings.pipeline.parquet import count_stored
 from tidings.pipeline.state.store import Store
 from tidings.workers.inputs import SetAsideReport, say_other_language
@@ -56,3 +62,18 @@ def say_summary(tally: Tally, store: Store) -> None:
         say(f"{counted(tally.set_aside.count, 'record')} set aside, with reasons, in {store.set_aside_file}")
     say(f"{store.events_folder} holds {counted(count_stored(store.events_folder), 'event')}. In Python:")
     say(f"  pandas.read_parquet({str(store.events_folder)!r})")
+
+
+def say_alert(alert: Alert) -> None:
+    say(f"Alert: {headline(alert)}.")
+
+
+def say_findings(totals: Totals, state: Path) -> None:
+    flag = "" if str(state) == default_values()["state"] else f" --state {shlex.quote(str(state))}"
+    if totals.stories:
+        stories = f"{totals.stories:,} {'story' if totals.stories == 1 else 'stories'}"
+        say(f"They form {stories}. To read:  tidings stories{flag}")
+    if totals.alerts:
+        say(f"They have raised {counted(totals.alerts, 'alert')}. To read:  tidings alerts{flag}")
+    elif totals.stories and not totals.has_times:
+        say("No post has a time, so there can be no alerts. If the file has times, give --date-column.")

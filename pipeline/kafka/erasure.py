@@ -18,7 +18,10 @@ from tidings.pipeline.records import Dead, decode
 
 Among = Callable[[Iterable[str]], set[str]]
 
-_READERS: Mapping[Kind, tuple[str, ...]] = {"posts": (INFER,), "events": ("sink-redis", "sink-parquet")}
+_READERS: Mapping[Kind, tuple[str, ...]] = {
+    "posts": (INFER,),
+    "events": ("sink-redis", "sink-parquet", "analyse"),
+}
 _RECORDS_PER_TRANSACTION = 100
 
 

@@ -114,6 +114,16 @@ FOLDER: Group = {
     **STATE,
     "output": _flag(str, "DIR|URI", "A folder or s3://BUCKET/PREFIX. Default: STATE/events."),
 }
+ALERTING: Group = {
+    "watch": _flag(list[str], "'PATTERN in PLACE'", "Alert only for this. Can be repeated. Default: *."),
+    "webhook": _flag(list[str], "URL", "Send alerts here as JSON. Better given as TIDINGS_WEBHOOK."),
+    "slack_webhook": _flag(list[str], "URL", "The same, in Slack's format; or TIDINGS_SLACK_WEBHOOK."),
+    "alert_reports": _flag(int, "N", "The fewest distinct reports in an hour that can alert."),
+    "alert_chance": _flag(float, "P", "Alert on a count that is at most this likely."),
+    "alert_reports_per_author": _flag(int, "N", "The most reports by one author that count in a window."),
+    "alert_cool_down_hours": _flag(float, "N", "How long a rise must be over before it can alert again."),
+    "silence_minutes": _flag(int, "N", "The shortest gap in a source that raises an alarm."),
+}
 REGISTRY: Group = {**STATE, **REDIS, "model": options.Model, **CONFIG}
 
 

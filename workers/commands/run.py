@@ -17,6 +17,7 @@ from tidings.workers.terminal import say
     flags.REDIS,
     flags.FEED,
     flags.KEEPING,
+    flags.ALERTING,
     flags.TEXT,
 )
 def run(
@@ -38,7 +39,7 @@ def run(
     publish_seconds: options.PublishSeconds = None,
     config: options.Config = None,
 ) -> None:
-    """Detect events and store them as parquet.
+    """Detect events and store them as parquet, with their stories and alerts.
 
     With no file or source, it reads a bundled sample of invented posts. If it is stopped or killed, the same
     command carries on, and no event is stored twice. With --redis, subscribers get the events too.
