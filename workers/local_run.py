@@ -15,19 +15,20 @@ from tidings.pipeline.forgetting.marks import marks_of
 from tidings.pipeline.forgetting.retention import retention_now, without_text
 from tidings.pipeline.records import Event
 from tidings.pipeline.registry.registry import Registry
+from tidings.pipeline.registry.revisions import Revision
 from tidings.pipeline.registry.sqlite_log import SqliteLog
 from tidings.pipeline.sources.batches import Batch
 from tidings.pipeline.sources.files import Entry, PostFile
 from tidings.pipeline.sources.live.source import SourceError
 from tidings.pipeline.state.ledger import Cursor
 from tidings.pipeline.state.store import Store, open_store
-from tidings.workers.analysing import Analysing
+from tidings.workers.analysing import Analysing, analysing
 from tidings.workers.detection import Detecting
 from tidings.workers.inputs import file_batches
 from tidings.workers.live import Choice, follow
 from tidings.workers.progress import show_progress
 from tidings.workers.signals import StopRequest, stop_requests
-from tidings.workers.summary import Tally, say_findings, say_summary
+from tidings.workers.summary import Tally, say_alert, say_findings, say_summary
 from tidings.workers.terminal import say
 
 if TYPE_CHECKING:
@@ -103,9 +104,15 @@ def _open_run(
         registry = stack.enter_context(closing(Registry(SqliteLog(settings.state), checkpoint.seen_types)))
         registry.current()
         stop = stack.enter_context(stop_requests())
-        detecting = Detecting(checkpoint, settings, registry.current, only)
+        findings = stack.enter_context(analysing(settings, store.memory, say_alert, live=live))
+
+        def current() -> Revision:
+            findings.follow_registry(revision := registry.current())
+            return revision
+
+        detecting = Detecting(checkpoint, settings, current, only)
         stack.enter_context(detecting.models.following(registry.current))
-        yield _Run(store, detecting, feed, settings, again, stop)
+        yield _Run(store, detecting, findings, feed, settings, again, stop)
 
 
 def _left_out(entries: Sequence[Entry], kept: Sequence[Entry]) -> list[Deletion]:

@@ -13,7 +13,6 @@ import tempfile
 from collections import Counter, defaultdict
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from functools import cache
 from pathlib import Path
 from statistics import median
 
@@ -80,26 +79,25 @@ def store(state, items):
     return analysis
 
 
-@cache
-def words(event):
-    return Wording.of(event).words
-
-
 def take_bursts(items, chance):
     """Half are of the ten commonest types, and half of rarer ones. Their posts leave the background."""
-    by_type = defaultdict(dict)
+    by_type = defaultdict(list)
     for item in items:
         for event in item[1]:
-            by_type[event.type].setdefault(words(event), item)
-    ranked = [one for one in sorted(by_type, key=lambda one: -len(by_type[one])) if len(by_type[one]) >= 30]
+            by_type[event.type].append((event, item))
+    ranked = [one for one in sorted(by_type, key=lambda one: -len(by_type[one])) if len(by_type[one]) >= 45]
     half = BURSTS // 2
     types = [(one, "common") for one in (ranked[:10] * 2)[:half]]
     types += [(one, "rare") for one in chance.sample(ranked[10:], half)]
     chance.shuffle(types)
     taken, bursts = set(), []
     for number, (name, kind) in enumerate(types):
-        left = [item for item in by_type[name].values() if item[0].id not in taken]
-        reports = chance.sample(left, BURST_REPORTS)
+        distinct = {}
+        for event, item in chance.sample(by_type[name], len(by_type[name])):
+            if len(distinct) < BURST_REPORTS and item[0].id not in taken:
+                distinct.setdefault(Wording.of(event).words, item)
+        reports = list(distinct.values())
+        assert len(reports) == BURST_REPORTS, f"too few distinct reports of {name}"
         taken.update(post.id for post, _ in reports)
         start = START + timedelta(days=2 + number, seconds=chance.randrange(16 * 3600))
         bursts.append((name, kind, start, reports))

@@ -5,6 +5,8 @@ Farrington method, earlier outbreaks are left out of the fit.
 """
 
 import math
+import statistics
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -66,12 +68,12 @@ class Baseline:
         fall = np.minimum((all_posts + _STEADYING_POSTS) / (self._usual_posts + _STEADYING_POSTS), 1)
         return np.asarray(np.maximum(rise, fall))
 
-    def forecast(self, volume: float, same_time: Numbers) -> Forecast:
+    def forecast(self, volume: float, same_time: Sequence[float]) -> Forecast:
         """`same_time` holds the reports around this time of day on earlier days, for the usual volume."""
         rate, exposure = self._rate, self._exposure
-        if len(same_time):
+        if len(same_time) > 1:
             # The lower median, so that one earlier burst is not a rhythm.
-            habit = float(np.sort(same_time)[(len(same_time) - 1) // 2]) if len(same_time) > 1 else 0
+            habit = statistics.median_low(same_time)
             if habit > rate + 2 * math.sqrt(rate * self._dispersion / len(same_time)) + 1:
                 rate, exposure = habit, len(same_time)
         return Forecast(rate * volume, self._dispersion * (1 + volume / exposure))

@@ -1,7 +1,7 @@
 """Tells a name, such as "Marlow Foods", from a subject that names nobody, such as "my mum" or "Schools"."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,9 +26,11 @@ class Name(NamedTuple):
 
 
 def plain(word: str) -> str:
-    return _NOT_LETTERS.sub("", _POSSESSIVE.sub("", word.casefold()))
+    folded = word.casefold()
+    return folded if folded.isalnum() else _NOT_LETTERS.sub("", _POSSESSIVE.sub("", folded))
 
 
+@lru_cache(20_000)
 def is_proper(word: str) -> bool:
     if word in ("US", "WHO"):
         return True

@@ -108,6 +108,7 @@ class Family:
         self._scale = stretch.scale
         self._limits = limits.at(stretch.scale)
         self._baselines: dict[tuple[tuple[int, ...], int], _Fit | None] = {}
+        self._latest: dict[tuple[int, ...], tuple[int, _Fit | None]] = {}
 
     def rises(self) -> Iterator[Rise]:
         scale, stretch = self._scale, self._stretch
@@ -130,6 +131,8 @@ class Family:
             yield from self._rise(tuple(range(len(self._types))), int(step))
 
     def _rise(self, rows: tuple[int, ...], step: int) -> Iterator[Rise]:
+        if self._is_plainly_usual(rows, step):
+            return
         if not (found := self._measure(rows, step)) or not self._limits.are_passed(*found[1:]):
             return
         rows, observed, forecast = found
@@ -137,6 +140,17 @@ class Family:
         types = tuple(self._types[row] for row in rows)
         chief = self._chief(rows, step, observed - forecast.mean) if len(rows) > 1 else None
         yield Rise(end, self._scale, self._watch, self._predicate, types, forecast, chief)
+
+    def _is_plainly_usual(self, rows: tuple[int, ...], step: int) -> bool:
+        """By a baseline from a few hours before. That spares most of the fitting."""
+        fitted_at, fit = self._latest.get(rows, (0, None))
+        if fit is None or not 0 <= (step - fitted_at) * self._scale.step <= 12 * HOUR:
+            return False
+        counts = self._windows.main_reports if len(rows) > 1 else self._windows.reports
+        own_posts = self._windows.posts[rows, step].sum()
+        volume = float(fit.baseline.volume(own_posts, self._stretch.posts[step]))
+        mean = fit.baseline.forecast(volume, ()).mean
+        return bool(counts[rows, step].sum() < mean + 2.5 * mean**0.5)
 
     def _chief(self, rows: tuple[int, ...], step: int, excess: float) -> tuple[str, Forecast] | None:
         for row in rows:
@@ -151,6 +165,7 @@ class Family:
         until = (start - scale.guard - stretch.history_start) // scale.grain
         if (rows, until) not in self._baselines:
             self._baselines[rows, until] = self._fit(rows, until)
+            self._latest[rows] = step, self._baselines[rows, until]
         if (fit := self._baselines[rows, until]) is None:
             return None
         chosen = list(fit.rows)
@@ -186,7 +201,7 @@ class Family:
             rates = np.where(kept, reports / baseline.volume(own_posts, all_posts), np.nan)
             hours = np.arange(len(rates) + scale.guard // HOUR - 24, -1, -24)[:7]
             same_time = np.fmax(rates[hours], rates[hours + 1])
-        return _Fit(tuple(map(int, chosen)), baseline, same_time[~np.isnan(same_time)])
+        return _Fit(tuple(map(int, chosen)), baseline, same_time[~np.isnan(same_time)].tolist())
 
     def _counts(self, grain: int, start: int, first: list[str] | None) -> tuple[list[str], _Counts]:
         """The types start with `first`."""
@@ -208,7 +223,7 @@ class Family:
 class _Fit(NamedTuple):
     rows: tuple[int, ...]
     baseline: Baseline
-    same_time: Numbers
+    same_time: list[float]
 
 
 def _sliding(counts: Numbers, length: int) -> Numbers:

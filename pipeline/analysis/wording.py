@@ -19,9 +19,9 @@ _COUNTER = re.compile(r"^\W*\d+[.):\]/]+\s|(?<![\d,.])\d+\W*$")
 _WORD = re.compile(r"\w+(?:[.,'\u2019]\w+)*")
 _FIGURE = re.compile(r"(?<![\w,.:/-])\d[\d,]*(?:\.\d+)?(?![\w:/-])")
 _NOT_A_COUNT = re.compile(
-    r"covid\W*19|24\W*h\w*|\b20[12]\d\b|\b\d+ ?(?:days?|weeks?|[ap]\.?m)\b"
-    r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d\d?\b(?!,\d)"
-    r"|\b\d\d? (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",
+    r"\b(?:covid\W*19|24\W*h\w*|20[12]\d\b|\d+ ?(?:days?|weeks?|[ap]\.?m)\b"
+    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d\d?\b(?!,\d)"
+    r"|\d\d? (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))",
     re.IGNORECASE,
 )
 _TALLY = "REPORT"  # the predicate of a place's daily count
@@ -55,8 +55,8 @@ class Wording(NamedTuple):
         return cls(
             words=words,
             vocabulary=frozenset(words),
-            names=frozenset(plain(word) for word in written if is_proper(word)),
-            figures=frozenset(one.replace(",", "") for one in _FIGURE.findall(_NOT_A_COUNT.sub(" ", text))),
+            names=frozenset(plain(word) for word in written if word[0].isupper() and is_proper(word)),
+            figures=_figures(text),
             subject=_words_of(event.subject),
             name=named_subject(event),
             is_tally=is_tally,
@@ -142,6 +142,11 @@ def _core(event: Event) -> str:
     text = " ".join(words)
     shortened = _OUTLET.sub("", text)
     return shortened if event.predicate.text in shortened and shortened.count(" ") >= 5 else text
+
+
+def _figures(text: str) -> frozenset[str]:
+    found = _FIGURE.findall(_NOT_A_COUNT.sub(" ", text)) if _FIGURE.search(text) else ()
+    return frozenset(figure.replace(",", "") for figure in found)
 
 
 def _words_of(span: Span | None) -> frozenset[str]:
