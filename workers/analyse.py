@@ -84,9 +84,8 @@ class _Worker:
 
     def _follow(self, cuts: Cuts) -> None:
         """Judges only between rounds: counts that ran ahead of their events would look like a quiet past."""
-        busy_at = time.monotonic()
+        busy_at, has_news = time.monotonic(), True  # a crash may have left the last offsets unreported
         while not self._stop.signal:
-            has_news = False
             for records, offsets in cuts.round():
                 has_news = True
                 self._store(records, offsets)
@@ -96,7 +95,7 @@ class _Worker:
             self._note_health(cuts)
             if has_news:
                 cuts.report()
-                busy_at = time.monotonic()
+                busy_at, has_news = time.monotonic(), False
             elif self._patience is not None and time.monotonic() - busy_at >= self._patience:
                 return
             with self._monitor.stage_seconds.labels("judge").time():

@@ -19,6 +19,7 @@ _STEADYING_POSTS = 10  # a handful of posts more or fewer says nothing of volume
 _FLOOD = 3  # times the upper quartile of volume
 _OUTBREAK_RESIDUAL = 3.0
 _MOST_TRIMMED = 0.05
+_TRIMMED_WHEN_SHORT = 8
 
 
 class Forecast(NamedTuple):
@@ -82,7 +83,7 @@ class Baseline:
 def _without_outbreaks(reports: Numbers, volume: Numbers) -> NDArray[np.bool_]:
     """All but the few windows that stand far above the rest."""
     usual = np.ones(len(reports), bool)
-    most = max(round(_MOST_TRIMMED * len(reports)), len(reports) // 4 if len(reports) < 30 else 0, 1)
+    most = max(round(_MOST_TRIMMED * len(reports)), min(len(reports) // 4, _TRIMMED_WHEN_SHORT), 1)
     for _ in range(2):
         mean = (reports[usual].sum() + _PRIOR_REPORTS) / volume[usual].sum() * volume
         residuals = 2 * (np.sqrt(reports + 3 / 8) - np.sqrt(mean + 3 / 8))  # Anscombe's

@@ -84,7 +84,7 @@ def _summary(
     record = Story(
         id=before.id if before else digest("story", earliest[0][0].hex(), str(story)),
         type=earliest[0][2],
-        subject=names.most_common(1)[0][0] if names else None,
+        subject=max(names, key=lambda name: (names[name], name.count(" ")), default=None),
         start=None if start is None else to_time(start),
         end=None if end is None else to_time(end),
         first_post=earliest[0][1],

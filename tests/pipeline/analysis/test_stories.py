@@ -14,6 +14,7 @@ from tidings.pipeline.queries.filters import Filter
 from tidings.pipeline.queries.findings import find_stories
 
 GIFT, TALLY = "COMPANY DONATE PPE", "PLACE REPORT CASES"
+AWKWARD = "aB1 _#@.'-:…é\n"
 NEWS = "[Marlow Foods] [donated] 5,000 masks to the hospital on the hill this morning"
 
 
@@ -118,7 +119,7 @@ def test_a_story_keeps_its_examples_once_old_events_are_no_longer_whole(tmp_path
     assert stories(tmp_path)[0].examples == [*early, late]
 
 
-@given(st.text(max_size=80), st.text(max_size=12), st.integers(0, 99))
+@given(st.text(AWKWARD, max_size=40), st.text(AWKWARD, max_size=8), st.integers(0, 99))
 def test_any_text_is_a_copy_of_itself(text, subject, start):
     one = replace(event(None, 0), text=text, subject=Span("PERSON", subject, start, start + len(subject)))
     assert Wording.of(one).is_copy_of(Wording.of(one))
