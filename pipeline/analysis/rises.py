@@ -31,7 +31,7 @@ class Scale(NamedTuple):
 SCALES = (
     Scale("second", HOUR, MINUTE, HOUR, HOUR, 14 * DAY, 6, 1, 1),
     Scale("second", DAY, HOUR, HOUR, 0, 14 * DAY, 3, 2, 0.1),
-    Scale("day", DAY, DAY, DAY, 0, 28 * DAY, 3, 1, 10),
+    Scale("day", DAY, DAY, DAY, 0, 28 * DAY, 3, 1, 2),
 )
 
 
