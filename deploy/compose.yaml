@@ -1,11 +1,11 @@
-# Kafka, Redis and every worker on one machine. `docker compose up` replays the sample of invented posts.
+# Kafka, Redis, every worker and the page on one machine. `docker compose up` replays the sample of invented posts.
 name: tidings
 
 x-worker: &worker
   build:
     context: ..
     dockerfile: deploy/Dockerfile
-  environment:
+  environment: &addresses
     TIDINGS_KAFKA: kafka:19092
     TIDINGS_REDIS: redis://redis:6379
   depends_on:
@@ -84,6 +84,32 @@ services:
     <<: *worker
     command: [sink, parquet, --listen, "0.0.0.0:9464"]
     healthcheck: *ready
+    volumes: ["state:/data"]
+
+  analyse:
+    <<: *worker
+    command: [analyse, --listen, "0.0.0.0:9464"]
+    healthcheck: *ready
+    volumes: ["state:/data"]
+
+  # Other containers can reach it, so it needs a token. If none is set, it makes one and logs it.
+  serve:
+    <<: *worker
+    entrypoint:
+      - sh
+      - -c
+      - |
+        if [ -z "$$TIDINGS_SERVE_TOKEN" ]; then
+          export TIDINGS_SERVE_TOKEN=$$(python -c "import secrets; print(secrets.token_hex(24))")
+          echo "Open http://127.0.0.1:8642/ and give it the token $$TIDINGS_SERVE_TOKEN" >&2
+        fi
+        exec tidings "$$@"
+      - tidings
+    command: [serve, --host, 0.0.0.0]
+    environment:
+      <<: *addresses
+      TIDINGS_SERVE_TOKEN: ${TIDINGS_SERVE_TOKEN:-}
+    ports: ["127.0.0.1:8642:8642"]
     volumes: ["state:/data"]
 
   # Prints the events among the other services' logs.

@@ -1,4 +1,4 @@
-# The workers, for a cluster that has KEDA and can reach Kafka, Redis and S3. docs/deploy.md has the steps.
+# The workers and the page, for a cluster that has KEDA and can reach Kafka and Redis. See docs/deploy.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
@@ -6,7 +6,8 @@ resources:
   - infer.yaml
   - infer-scaling.yaml
   - sink-redis.yaml
-  - sink-parquet.yaml
+  - page.yaml
+  - page-service.yaml
 images:
   - name: tidings
     newName: registry.example.org/tidings

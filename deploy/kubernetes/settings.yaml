@@ -1,4 +1,4 @@
-# Secrets go in the Secret named `tidings`: TIDINGS_REDIS, and any AWS_* keys or TIDINGS_KAFKA_PASSWORD.
+# Secrets go in the Secret named `tidings`: TIDINGS_REDIS, TIDINGS_SERVE_TOKEN, and any TIDINGS_KAFKA_PASSWORD.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -7,5 +7,4 @@ data:
   TIDINGS_KAFKA: kafka.kafka.svc:9092 # also in infer-scaling.yaml
   TIDINGS_PARTITIONS: "12"
   TIDINGS_REPLICAS: "3"
-  TIDINGS_OUTPUT: s3://example-bucket/events
   TIDINGS_LISTEN: 0.0.0.0:9464

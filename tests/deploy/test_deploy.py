@@ -1,6 +1,7 @@
 """Static checks of deploy/. Nothing here builds an image or starts a container."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -39,7 +40,7 @@ def settings_of(arguments: list[str], variables: dict[str, str], monkeypatch) ->
     """Parses a container's command as `tidings` would, without running it."""
     for name, value in variables.items():
         assert name.removeprefix("TIDINGS_").lower() in Settings.model_fields
-        monkeypatch.setenv(name, value)
+        monkeypatch.setenv(name, "" if value.startswith("${") else value)
     command, rest = typer.main.get_command(app), list(arguments)
     while hasattr(command, "commands"):
         command = command.commands[rest.pop(0)]
@@ -79,7 +80,7 @@ def test_compose_runs_every_worker_with_valid_flags_at_the_right_addresses(monke
     services = read_yaml("compose.yaml")["services"]
     workers = [service for service in services.values() if "build" in service]
     commands = {" ".join(service["command"]).partition(" -")[0] for service in workers}
-    assert commands >= {"ingest replay", "infer", "sink redis", "sink parquet"}
+    assert commands >= {"ingest replay", "infer", "sink redis", "sink parquet", "analyse", "serve"}
     for service in workers:
         assert (DEPLOY / service["build"]["context"] / service["build"]["dockerfile"]).is_file()
         settings = settings_of(service["command"], service["environment"], monkeypatch)
@@ -91,14 +92,35 @@ def test_compose_runs_every_worker_with_valid_flags_at_the_right_addresses(monke
     )
 
 
+@pytest.mark.parametrize("given", ["", "a-token-of-the-users-own"])
+def test_compose_starts_the_page_with_a_token_that_the_user_knows(workdir, monkeypatch, given):
+    service = read_yaml("compose.yaml")["services"]["serve"]
+    (workdir / "tidings").write_text('#!/bin/sh\necho "$TIDINGS_SERVE_TOKEN" "$@"\n')
+    (workdir / "tidings").chmod(0o755)
+    path = os.pathsep.join([str(workdir), str(Path(sys.executable).parent), os.environ["PATH"]])
+    command = [part.replace("$$", "$") for part in service["entrypoint"] + service["command"]]
+    result = subprocess.run(
+        command, env={"PATH": path, "TIDINGS_SERVE_TOKEN": given}, capture_output=True, text=True, check=True
+    )
+    token, *arguments = result.stdout.split()
+    assert (token, result.stderr) == (given, "") if given else token in result.stderr
+    settings = settings_of(arguments, {"TIDINGS_SERVE_TOKEN": token}, monkeypatch)
+    assert service["ports"] == [f"127.0.0.1:{settings.serve_port}:{settings.serve_port}"]
+
+
 @pytest.mark.parametrize("name", [name for name, one in MANIFESTS.items() if one["kind"] != "ScaledObject"])
 def test_a_manifest_fits_the_kubernetes_schema_and_the_command_line(name, monkeypatch):
     manifest = MANIFESTS[name]
     kubernetes_validate.validate(manifest, kubernetes_validate.latest_version(), strict=True)
-    if manifest["kind"] == "Deployment":
-        (container,) = manifest["spec"]["template"]["spec"]["containers"]
-        settings = settings_of(container["args"], MANIFESTS["settings.yaml"]["data"], monkeypatch)
-        assert settings.listen == f"0.0.0.0:{container['ports'][0]['containerPort']}"
+    if manifest["kind"] in ("Deployment", "StatefulSet"):
+        for container in manifest["spec"]["template"]["spec"]["containers"]:
+            settings = settings_of(container["args"], MANIFESTS["settings.yaml"]["data"], monkeypatch)
+            (port,), page = container["ports"], f"{settings.serve_host}:{settings.serve_port}"
+            assert (page if port["name"] == "page" else settings.listen) == f"0.0.0.0:{port['containerPort']}"
+    if manifest["kind"] == "Service":
+        assert (
+            manifest["spec"]["selector"] == MANIFESTS["page.yaml"]["spec"]["template"]["metadata"]["labels"]
+        )
 
 
 def test_scaling_watches_the_group_and_topic_that_infer_uses():
