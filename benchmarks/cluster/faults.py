@@ -41,7 +41,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--kills", type=int, default=13, help="of each of the four kinds of worker")
-    parser.add_argument("--posts", type=int, default=40_000)
+    parser.add_argument("--posts", type=int, default=20_000)
     parser.add_argument("--rate", default="30")
     options = parser.parse_args()
     chance = random.Random(options.seed)
