@@ -24,12 +24,10 @@ class Silences:
         """The gaps that these hours' posts bring to light, whether the source resumed or others went on."""
         for (source,) in self._database.execute("SELECT source FROM sources").fetchall():
             gaps: dict[int, int] = {}
-            for hour in hours:
-                gaps.update(self._gaps(source, hour))
-            for start, end in gaps.items():
-                alert = self._alarm(source, start, end)
-                if alert and self._posts_around(end) >= _LEAST_AFTER:
-                    yield alert
+            for hour in sorted(hours):
+                found = dict(self._gaps(source, hour)).items()
+                gaps.update(gap for gap in found if self._posts_around(gap[1]) >= _LEAST_AFTER)
+            yield from filter(None, (self._alarm(source, *gap) for gap in gaps.items()))
 
     def by_the_clock(self, now: float, listening_since: float) -> Iterator[Alert]:
         """When nothing arrives, the posts' own time stands still. Here it goes on with the clock."""
@@ -100,5 +98,5 @@ class Silences:
 
     def _posts_around(self, end: int) -> float:
         query = "SELECT total(posts) FROM volumes WHERE grain = ? AND at >= ? AND at < ?"
-        around = (MINUTE, end - self._shortest, end + DAY)
+        around = (HOUR, end - end % HOUR, end + DAY)
         return float(self._database.execute(query, around).fetchone()[0])

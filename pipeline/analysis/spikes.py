@@ -15,6 +15,7 @@ from tidings.pipeline.analysis.rises import SCALES, Family, Limits, Rise, Scale,
 from tidings.pipeline.analysis.stories import EXAMPLES, commonest_place
 from tidings.pipeline.analysis.tables import DAY, HOUR, to_seconds, to_time
 from tidings.pipeline.analysis.watches import Watch
+from tidings.pipeline.places.gazetteer import Place
 from tidings.pipeline.records import Event, digest
 
 _AT_ONCE = 7 * DAY  # bounds the memory that the counts take
@@ -165,7 +166,7 @@ class Spikes:
 
     def _not_told_of(self, reports: list[_Report], alerts: list[Alert]) -> list[_Report]:
         """Without the posts that hold an event for which an alert is in force, of whatever predicate."""
-        told = [(set(alert.types), Watch.parse(alert.watch or "*").place) for alert in alerts]
+        told = [(set(alert.types), _watched_place(alert)) for alert in alerts]
         query = "SELECT type, country, region FROM events WHERE post = ?"
         return [
             report
@@ -212,6 +213,10 @@ class Spikes:
             if len(examples) == EXAMPLES:
                 break
         return examples
+
+
+def _watched_place(alert: Alert) -> Place | None:
+    return Place(alert.country, alert.region) if alert.country and " in " in (alert.watch or "") else None
 
 
 def _until_column(scale: Scale) -> str:
