@@ -79,7 +79,7 @@ class Grouping:
 
     def _stored_wording(self, number: int) -> Wording | None:
         event = self.body(number)
-        return event and Wording.of(event)
+        return Wording.of(event) if event else None
 
     def _neighbours(self, event_type: str, keys: Iterable[str], at: int, gap: int) -> list[Neighbour]:
         """The nearest in time first."""

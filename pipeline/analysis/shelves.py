@@ -4,8 +4,9 @@ A reader therefore needs no lock, and never sees a record twice.
 """
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 import pyarrow as pa
@@ -21,7 +22,8 @@ RECORDS_PER_FILE = 2_000
 _TIME = pa.timestamp("us", "UTC")
 
 
-class Shelves(NamedTuple, Generic[Kept]):
+@dataclass(frozen=True)
+class Shelves(Generic[Kept]):
     name: str  # of the folder, and of the table that it is copied from
     kind: type[Kept]
     schema: pa.Schema

@@ -59,7 +59,7 @@ class Spikes:
         for scale in SCALES:
             for start, end in self._stretches(scale, news):
                 weeks.setdefault(start // _AT_ONCE, []).append((scale, start, end))
-        raised = []
+        raised: list[Alert] = []
         for _, stretches in sorted(weeks.items()):
             rises = [
                 rise
