@@ -12,18 +12,25 @@ from tidings.config.settings import SettingsError, read_toml, refuse_unknown
 
 DEFAULT_ONTOLOGY = Path(__file__).parent / "ontologies" / "covid.toml"
 READER_RECIPE = Path(__file__).parent / "reader.toml"
+TUNING_RECIPE = Path(__file__).parent / "tuning.toml"
 _PRESETS = Path(__file__).parent / "presets"
 _PREFIX = "TIDINGS_TRAIN_"
 
 Recipe = TypeVar("Recipe")
 
 
-def load_recipe(shape: type[Recipe], file: Path | None, flags: Mapping[str, Any]) -> Recipe:
-    """Fill the dataclass `shape`. A flag that is None was not given."""
+def load_recipe(
+    shape: type[Recipe],
+    file: Path | None,
+    flags: Mapping[str, Any],
+    inherited: Mapping[str, Any] | None = None,
+) -> Recipe:
+    """Fill the dataclass `shape`. A flag that is None was not given. `inherited` beats only the preset."""
     variables = {
         key.removeprefix(_PREFIX).lower(): v for key, v in os.environ.items() if key.startswith(_PREFIX)
     }
     values = (read_toml(file) if file else {}) | variables | {k: v for k, v in flags.items() if v is not None}
+    values = {**(inherited or {}), **values}
     presets = {path.stem: path for path in sorted(_PRESETS.glob("*.toml"))}
     preset = str(values.get("preset", "stream"))
     if preset not in presets:

@@ -71,7 +71,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Inputs:
-    ontology: Path
+    ontology: Path | None  # None is that of `start_from`
     train: tuple[Path, ...]
     dev: Path
     taught: tuple[Path, ...] = ()  # labelled by a teacher, with `tidings label`

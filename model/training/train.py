@@ -48,12 +48,17 @@ def train(inputs: Inputs, recipe: Recipe, folder: Path, device: str, reporter: R
     source = Checkpoint.open(inputs.start_from) if inputs.start_from else None
     if source and source.can_be_taught:
         recipe = replace(recipe, train_embeddings=False)  # the reader shares them
-    ontology = Ontology.load(inputs.ontology)
+    ontology = (
+        Ontology.load(inputs.ontology) if inputs.ontology else Checkpoint.open(inputs.start_from).ontology
+    )
     corpus = Corpus.read(inputs, ontology, one_label=recipe.preset == "thesis")
     reporter.note(
         f"{len(corpus.labelled):,} labelled posts with {len(corpus.seen_types):,} types, "
         f"{len(corpus.taught):,} taught posts, {len(corpus.dev):,} dev posts"
     )
+    if source:  # a few posts more must not make it forget which types it has seen
+        seen = {*corpus.seen_types, *source.seen_types}.difference(corpus.withheld_types)
+        corpus = replace(corpus, seen_types=tuple(name for name in ontology.types if name in seen))
     architecture = Architecture(
         recipe.preset, recipe.width, recipe.schema_layers, recipe.max_pieces, recipe.parser
     )

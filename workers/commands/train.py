@@ -20,7 +20,7 @@ def train(
     dev: Annotated[Path, Option(metavar="FILE", help="Labelled posts for tuning and calibration.")],
     out: Annotated[Path, Option(metavar="DIR", help="The new checkpoint. A stopped run resumes here.")],
     preset: Annotated[str | None, Option(metavar="stream|thesis", help="Default: stream.")] = None,
-    ontology: Annotated[Path | None, Option(metavar="FILE", help="Default: the shipped model's.")] = None,
+    ontology: Annotated[Path | None, Option(metavar="FILE", help="Default: --from's, or COVID's.")] = None,
     encoder: Annotated[str | None, Option(metavar="NAME|DIR", help="A Hugging Face encoder.")] = None,
     epochs: Annotated[int | None, Option(metavar="N", help="Passes over the posts.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Fixes every random choice.")] = None,
@@ -42,7 +42,7 @@ def train(
         Path | None, Option(metavar="FILE", help="Unlabelled posts to set the first stage on. Default: dev.")
     ] = None,
     start_from: Annotated[
-        Path | None, Option("--from", metavar="DIR", help="Start from this checkpoint's weights.")
+        Path | None, Option("--from", metavar="DIR|shipped", help="Tune this checkpoint, in small steps.")
     ] = None,
     parse_cache: Annotated[
         Path | None, Option(metavar="FILE", help="Keep spaCy's parses here, for other runs to reuse.")
@@ -52,16 +52,23 @@ def train(
     config: options.Config = None,
 ) -> None:
     """Train a model. Needs the `train` extra."""
-    from tidings.config.training import DEFAULT_ONTOLOGY, load_recipe
+    from dataclasses import asdict
+
+    from tidings.config.training import DEFAULT_ONTOLOGY, TUNING_RECIPE, load_recipe
+    from tidings.model import Checkpoint
     from tidings.model.errors import needs_extra
     from tidings.model.training.settings import Inputs, Recipe
     from tidings.workers.training_progress import show_training
 
     settings = options.settings_from(context)
     flags = {"preset": preset, "encoder": encoder, "epochs": epochs, "seed": seed}
-    chosen = load_recipe(Recipe, recipe, flags | dict(map(_name_and_value, changes or ())))
+    inherited = {}
+    if start_from:
+        start_from, recipe = options.checkpoint_folder(start_from), recipe or TUNING_RECIPE
+        inherited = asdict(Checkpoint.open(start_from).architecture)
+    chosen = load_recipe(Recipe, recipe, flags | dict(map(_name_and_value, changes or ())), inherited)
     inputs = Inputs(
-        ontology or DEFAULT_ONTOLOGY,
+        ontology if ontology or start_from else DEFAULT_ONTOLOGY,
         tuple(files),
         dev,
         tuple(taught or ()),

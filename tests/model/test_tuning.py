@@ -1,0 +1,29 @@
+"""From a user's corrections to a tuned checkpoint, on the toy domain."""
+
+from pathlib import Path
+
+from tidings.model import Checkpoint, Detector
+
+
+def test_training_on_corrections_lowers_what_was_wrong_and_keeps_the_rest(toy, toy_stream, real_cli):
+    model, few, dev = ("--model", str(toy_stream.folder)), toy.folder / "few.jsonl", toy.folder / "dev.jsonl"
+    real_cli("run", str(few), *model)
+    events = real_cli("events", "--json").records
+    wrong = [event for event in events if event["type"] == events[0]["type"]]
+    real_cli("corrections", "wrong", *(event["id"] for event in wrong))
+    real_cli("corrections", "right", next(event["id"] for event in events if event not in wrong))
+    Path("corrected.jsonl").write_text(real_cli("corrections", "export", *model).out)
+    flags = "--from", model[1], "--dev", str(dev), "--set", "labelled_repeats=8", "--threads", "1"
+    result = real_cli("train", "corrected.jsonl", *flags, "--out", "tuned")
+    assert result.code == 0, result.err
+
+    def raw_score(checkpoint: Checkpoint) -> float:
+        found = Detector(checkpoint).detect(
+            [e["text"] for e in wrong], types=[wrong[0]["type"]], threshold=0.01
+        )
+        return sum(checkpoint.calibration.raw(event.score) for some in found for event in some)
+
+    tuned = Checkpoint.open("tuned")
+    assert raw_score(tuned) < raw_score(toy_stream)
+    assert set(tuned.seen_types) >= set(toy_stream.seen_types)
+    assert max(tuned.training["dev_f1_by_epoch"]) > 80
