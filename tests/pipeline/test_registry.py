@@ -93,3 +93,24 @@ def test_a_watcher_puts_back_a_registry_that_redis_has_lost(redis):
 def test_a_damaged_document_is_refused_in_words(data):
     with pytest.raises(StateError):
         decode_revision(b'{"schema":1,"types":{"A":{"threshold":2' + data, "here")
+
+
+def test_thousands_of_types_are_stored_small_and_fetched_only_when_they_change(new_log, monkeypatch):
+    names = [f"ACTOR{a} VERB{v} THING{t}" for a in range(30) for v in range(4) for t in range(30)]
+    with closing(Registry(log := new_log(), names)) as registry, closing(Registry(new_log(), [])) as other:
+        first = registry.current()
+        assert len(log.latest()) < 5 * len(names)
+        with monkeypatch.context() as patched:
+            patched.setattr(log, "latest", None)
+            assert registry.current() is first
+        add(other, "B")
+        assert set(registry.current().types) == {*names, "B"}
+
+
+def test_a_version_that_redis_lost_and_numbered_again_is_noticed(redis):
+    reader, editor = Registry(in_redis(redis), ["A"]), Registry(in_redis(redis), ["A"])
+    add(reader, "B")
+    assert "".join(reader.current().types) == "AB"
+    redis.client.zpopmax("test:registry")
+    assert add(editor, "C") == 2
+    assert "".join(reader.current().types) == "AC"

@@ -75,5 +75,5 @@ def export(
     if exported.untrained:
         say(
             f"Left out {counted(exported.untrained, 'correction')} with a concept that the model was not "
-            "trained on. Give those posts to `concepts add` as examples, or see --keep-taught."
+            "trained on. Reword them as examples for `concepts add`, or see --keep-taught."
         )

@@ -2,7 +2,7 @@
 
 With KILL_AT_STEP=N it sends itself SIGKILL just before its Nth commit, fsync or rename, and prints which.
 With FAULT="before|after MODULE:FUNCTION N" it does so at that function's Nth call. FAULT_SIGNAL names
-another signal to send there, and FAULT_SLEEP gives seconds to wait instead.
+another signal to send there, and FAULT_SLEEP gives seconds to wait instead. REAL_MODEL=1 keeps the model.
 """
 
 import itertools
@@ -65,7 +65,8 @@ def fault_at_call(when: str, target: str, fatal_call: str) -> None:
 
 
 if __name__ == "__main__":
-    keyword_model.install()
+    if "REAL_MODEL" not in os.environ:
+        keyword_model.install()
     stand_in.mend_this_command()
     if "KILL_AT_STEP" in os.environ:
         kill_at_step(int(os.environ["KILL_AT_STEP"]))
