@@ -11,6 +11,7 @@ import msgspec
 
 from tidings.config.settings import default_values
 from tidings.model import Checkpoint, Detector, TaughtConcept
+from tidings.model.errors import needs_extra
 from tidings.pipeline.errors import InputError
 from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.inference import Failure, Inference
@@ -83,6 +84,7 @@ def detect_events(
     """
     from tidings.pipeline.parquet import to_table  # pyarrow is slow to import, and `detect` does without
 
+    _need_pandas()
     if threshold is not None and not 0 <= threshold <= 1:
         raise ValueError(f"threshold is {threshold}; it must be from 0 to 1")
     if hasattr(posts, "columns"):  # iterating over a DataFrame would give the names of its columns
@@ -123,6 +125,7 @@ def load_events(state: str | Path | None = None) -> "pd.DataFrame":
     """The events that `tidings run` has stored in a state folder, one a row."""
     from tidings.pipeline.parquet import EVENTS_FOLDER, read_events
 
+    _need_pandas()
     folder = Path(state or default_values()["state"]).expanduser() / EVENTS_FOLDER
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder; pass the folder that `tidings run` had as --state")
@@ -187,3 +190,8 @@ def _as_post(position: int, item: object) -> Post:
     if isinstance(item, str):
         return Post(id=str(position), text=replace_surrogates(item), source="text")
     raise TypeError(f"item {position} is {item!r:.40}, not a text or a Post; fill gaps with .fillna('')")
+
+
+def _need_pandas() -> None:
+    with needs_extra("pandas", "a DataFrame"):
+        import pandas  # noqa: F401

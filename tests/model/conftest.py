@@ -145,7 +145,7 @@ def toy(tmp_path_factory):
         return train(replace(inputs, **(data or {})), recipe, out, "cpu", reporter or Notes())
 
     return SimpleNamespace(
-        folder=folder, settings=settings, inputs=inputs, train=train_into, held_out=HELD_OUT
+        folder=folder, settings=settings, inputs=inputs, train=train_into, held_out=HELD_OUT, notes=Notes
     )
 
 

@@ -10,6 +10,8 @@ from tidings.model.network.scorer import Scorer
 from tidings.model.network.storage import load_network
 from tidings.model.runtimes.gpu_engine import GpuEngine
 from tidings.model.runtimes.loading import load_splitter, torch_runtime
+from tidings.model.runtimes.onnx_engine import OnnxEngine
+from tidings.model.runtimes.recent import Recent
 from tidings.model.runtimes.stream import StreamRuntime
 from tidings.pipeline.sources.files import SAMPLE
 
@@ -88,6 +90,41 @@ def test_int8_and_the_first_stage_keep_the_confident_events(reference):
     confident = {(post, e.type) for post, events in enumerate(reference) for e in events if e.score > 0.8}
     assert confident
     assert confident <= {(post, e.type) for post, events in enumerate(found) for e in events}
+
+
+def test_threads_change_no_event():
+    assert Detector(device="cpu", threads=3).detect(TEXTS) == Detector(device="cpu", threads=1).detect(TEXTS)
+
+
+def test_a_copy_is_not_scored_again_and_keeps_its_own_offsets(monkeypatch):
+    scored, score = [], OnnxEngine.score
+    monkeypatch.setattr(
+        OnnxEngine,
+        "score",
+        lambda self, windows, **how: scored.extend(windows) or score(self, windows, **how),
+    )
+    texts = ["Marlow Foods donated masks", "https://example.org/a  MARLOW FOODS donated masks"]
+    detector = Detector(device="cpu", threads=1)
+    found = [*detector.detect(texts), *detector.detect(texts)]
+    assert len(scored) == 1
+    assert [events[0].subject.text for events in found] == ["Marlow Foods", "MARLOW FOODS"] * 2
+    assert found[:2] == [Detector(device="cpu", cache=False).detect([text])[0] for text in texts]
+
+
+def test_the_memory_of_copies_forgets_what_was_used_longest_ago():
+    recent = Recent(2)
+    recent["a"], recent["b"] = 1, 2
+    recent.get("a")
+    recent["c"] = 3
+    assert [recent.get(key) for key in "abc"] == [1, None, 3]
+
+
+def test_the_middle_of_a_run_of_handles_is_not_read(shipped):
+    text = "@ann @bob @cat @dan @eve donated masks"
+    window = load_splitter(shipped).first_window(text)
+    assert (
+        " ".join(text[start:end] for start, end in window.offsets[1:-1]) == "@ ann @ bob @ eve donated masks"
+    )
 
 
 def test_a_type_is_composed_alike_whichever_others_are_in_the_schema_graph(network):

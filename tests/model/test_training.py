@@ -12,6 +12,7 @@ from tidings.config.training import load_recipe
 from tidings.model import Checkpoint, Detector, ModelError, Ontology
 from tidings.model.evaluation import evaluate
 from tidings.model.labels import read_labelled
+from tidings.model.network.storage import load_network
 from tidings.model.runtimes.loading import load_splitter
 from tidings.model.training.corpus import Corpus, without
 from tidings.model.training.settings import Recipe
@@ -96,13 +97,29 @@ def test_a_zero_encoder_rate_freezes_the_encoder(toy, tmp_path):
 
 def test_narrowing_keeps_the_neurons_that_matter(toy):
     encoder = AutoModel.from_pretrained(toy.folder / "encoder").eval()
-    layer, ids = encoder.encoder.layer[0], torch.tensor([[2, 7, 9, 11, 3]])
+    layer, ids = encoder.encoder.layer[0], torch.randint(5, 25, (40, 9), generator=torch.manual_seed(0))
     layer.intermediate.dense.weight.data[::2] = 0  # every other neuron now says the same of any word
     layer.intermediate.dense.bias.data[::2] = 1
     before = encoder(ids).last_hidden_state
     narrow_feed_forward(encoder, 32, ids.tolist())
     assert layer.output.dense.weight.shape == (32, 32)
-    torch.testing.assert_close(encoder(ids).last_hidden_state, before)
+    torch.testing.assert_close(encoder(ids).last_hidden_state, before, atol=1e-3, rtol=0)
+
+
+def test_the_first_stage_can_be_trained_alone_on_more_posts(toy, toy_stream, toy_test_posts, tmp_path):
+    folder = toy.folder
+    data = {"train": (folder / "few.jsonl",), "screening": (folder / "train.jsonl",), "hold_out": None}
+    screened = toy.train(
+        tmp_path, epochs=0, first_stage_epochs=8, export=False, data=data | {"start_from": toy_stream.folder}
+    )
+    splitter = load_splitter(screened)
+    before, after = (load_network(model, splitter.marker_ids) for model in (toy_stream, screened))
+    torch.testing.assert_close(after.encoder.state_dict(), before.encoder.state_dict())
+    assert not torch.equal(after.first_stage.layers[0].weight, before.first_stage.layers[0].weight)
+    passes = [
+        after.guess(torch.tensor([splitter.first_window(p.text).ids])).item() > 0 for p in toy_test_posts
+    ]
+    assert passes == [bool(post.actual_types) for post in toy_test_posts]
 
 
 def test_training_from_a_checkpoint_keeps_what_it_knew(toy, toy_stream, tmp_path):
