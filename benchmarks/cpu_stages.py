@@ -59,9 +59,7 @@ def report_stages(texts: list[str], model: Path) -> None:
     print(f"\n{len(lengths) / len(texts):.1%} of posts reach the encoder.")
     print(f"It does {reached:.1f} G multiply-adds a second.")
     for name, peak in peaks().items():
-        print(
-            f"It does {reached:.1f} G multiply-adds/s: {reached / peak:.0%} of {name} peak, {peak:.1f}."
-        )
+        print(f"It does {reached:.1f} G multiply-adds/s: {reached / peak:.0%} of {name} peak, {peak:.1f}.")
 
 
 def multiply_adds(checkpoint: Checkpoint, lengths: list[int]) -> int:

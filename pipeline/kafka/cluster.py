@@ -11,6 +11,7 @@ from kafka.net.compat import KafkaNetClient
 
 from tidings.config.settings import Settings
 from tidings.pipeline.errors import Overtaken, ServiceError, Unavailable
+from tidings.pipeline.kafka.compression import provide_zstd
 from tidings.pipeline.kafka.security import security_options
 
 Answer = TypeVar("Answer")
@@ -69,6 +70,7 @@ def _retention(days: float) -> dict[str, str]:
 
 class Cluster:
     def __init__(self, settings: Settings) -> None:
+        provide_zstd()
         self.address = settings.kafka or _LOCAL
         self._settings = settings
         self._options = {
