@@ -108,7 +108,8 @@ def _search(
     condition, values = replace(wanted, since=None, until=None).as_sql()
     for clause, time in (('"end" >= ?', wanted.since), ("start < ?", wanted.until)):
         if time:
-            condition, values = f"{condition} AND {clause}", [*values, time]
+            condition += f" AND {clause}"
+            values.append(time)
     distinct = "" if rows == "FROM stored" else "DISTINCT"
     query = f"SELECT {distinct} filename, id FROM ({rows}) WHERE {condition} ORDER BY {order}"
     return _ask(shelves, state, f"{query} LIMIT ? OFFSET ?", [*values, limit, skip])

@@ -22,7 +22,7 @@ Connection = duckdb.DuckDBPyConnection
 
 _TRIES = 10
 _PAUSE_SECONDS = 0.05
-OPTIONS = {
+OPTIONS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
