@@ -18,7 +18,17 @@ from tidings.pipeline.errors import DetectorFailure, InputError, ServiceError, S
 from tidings.workers.web.answers import SCHEMAS
 from tidings.workers.web.backend import Backend
 from tidings.workers.web.guard import Guard
-from tidings.workers.web.routes import events, findings, health, session, stream, trials, types
+from tidings.workers.web.routes import (
+    concepts,
+    corrections,
+    events,
+    findings,
+    health,
+    session,
+    stream,
+    trials,
+    types,
+)
 
 _PAGE = Path(__file__).with_name("static")
 _MOST_BODY_BYTES = 1 << 20
@@ -55,7 +65,7 @@ def create_app(backend: Backend) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
-    for routes in (events, stream, findings, types, trials, health, session):
+    for routes in (events, stream, findings, types, trials, concepts, corrections, health, session):
         app.include_router(routes.router, prefix="/api")
     for kind in _STATUSES:
         app.add_exception_handler(kind, _problem)

@@ -4,23 +4,43 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 from fastapi import Depends, Request
 
 from tidings.config.settings import Settings
 from tidings.model import Checkpoint
+from tidings.pipeline.corrections.folder_shelf import FolderShelf
+from tidings.pipeline.corrections.redis_shelf import RedisShelf
+from tidings.pipeline.corrections.store import Corrections
 from tidings.pipeline.queries.arrivals import Arrivals, RedisArrivals, StoredArrivals
 from tidings.pipeline.queries.events import open_events_store
-from tidings.pipeline.records import Event
-from tidings.pipeline.registry.registry import Log, Registry, Rules
-from tidings.pipeline.registry.revisions import Revision, Rule
+from tidings.pipeline.redis.server import RedisServer
+from tidings.pipeline.registry.models import checkpoint_in_use
+from tidings.pipeline.registry.redis_log import RedisLog
+from tidings.pipeline.registry.registry import Registry
+from tidings.pipeline.registry.revisions import Revision
 from tidings.pipeline.registry.sqlite_log import SqliteLog
-from tidings.pipeline.sources.files import Entry
-from tidings.workers.detection import Detecting
+from tidings.pipeline.registry.vocabulary import Vocabulary
 from tidings.workers.web.attached import AttachedRun
+from tidings.workers.web.trying import Trying
 
 LOOK_SECONDS = 0.4
+
+
+@dataclass
+class InUse:
+    """The registry's latest version, and the model that it asks for."""
+
+    revision: Revision
+    checkpoint: Checkpoint
+    threshold: float  # for a type with none of its own
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.of(self.checkpoint, self.revision.concepts)
 
 
 class Backend:
@@ -32,16 +52,15 @@ class Backend:
         self.files = files
         self.run = run
         self.closing = threading.Event()
-        self.checkpoint = Checkpoint.open(settings.model)
-        self.uses_redis = settings.redis is not None and run is None
+        self.trying = Trying(settings)
+        self.own_checkpoint = Checkpoint.open(settings.model)
+        self._uses_redis = settings.redis is not None and run is None
         self._opened = ExitStack()
-        stream = self._open_stream() if self.uses_redis else None
+        stream = None
+        if self._uses_redis:
+            stream = RedisArrivals(self._opened.enter_context(closing(RedisServer.from_settings(settings))))
         self.store = self._opened.enter_context(closing(open_events_store(settings, stream)))
         self.arrivals: Arrivals = stream or StoredArrivals(self.store)
-        everything = settings.model_copy(update={"include_not_actual": True, "all_types": False})
-        self._tried = Revision(types={})
-        self._detecting = Detecting(self.checkpoint, everything, lambda: self._tried)
-        self._model_lock = threading.Lock()
         self._version_lock = threading.Lock()
         self._version = (-LOOK_SECONDS, 0)
 
@@ -55,29 +74,28 @@ class Backend:
                 self._version = time.monotonic(), self.store.version()
             return self._version[1]
 
+    def in_use(self) -> InUse:
+        with self.registry() as registry:
+            revision = registry.peek()
+        checkpoint, threshold = checkpoint_in_use(revision, self.own_checkpoint), self.settings.threshold
+        return InUse(revision, checkpoint, checkpoint.threshold if threshold is None else threshold)
+
     @contextmanager
     def registry(self) -> Iterator[Registry]:
-        with closing(Registry(self._log(), self.checkpoint.seen_types)) as registry:
+        settings = self.settings
+        log = RedisLog(RedisServer.from_settings(settings)) if self._uses_redis else SqliteLog(settings.state)
+        with closing(Registry(log, self.own_checkpoint.seen_types)) as registry:
             yield registry
 
-    def detect(self, entries: Sequence[Entry], types: Rules | None = None) -> list[Event]:
-        """Events of these types, or of every valid one, actual or not. Nothing is stored."""
-        with self._model_lock:
-            self._tried = Revision(types=types or dict.fromkeys(self.checkpoint.ontology.types, Rule()))
-            return self._detecting.detect(entries).events
-
-    def _open_stream(self) -> RedisArrivals:
-        from tidings.pipeline.redis.server import RedisServer  # slow to import, and a folder does without
-
-        return RedisArrivals(self._opened.enter_context(closing(RedisServer.from_settings(self.settings))))
-
-    def _log(self) -> Log:
-        if not self.uses_redis:
-            return SqliteLog(self.settings.state)
-        from tidings.pipeline.redis.server import RedisServer
-        from tidings.pipeline.registry.redis_log import RedisLog
-
-        return RedisLog(RedisServer.from_settings(self.settings))
+    @contextmanager
+    def corrections(self) -> Iterator[Corrections]:
+        """They are kept where the registry is."""
+        if self._uses_redis:
+            with closing(RedisServer.from_settings(self.settings)) as server:
+                yield Corrections(RedisShelf(server))
+        else:
+            with closing(Corrections(FolderShelf(self.settings.state))) as corrections:
+                yield corrections
 
 
 def _backend(request: Request) -> Backend:

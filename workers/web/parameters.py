@@ -1,14 +1,21 @@
-"""The query parameters that several routes take."""
+"""The parameters that several routes take."""
 
 from typing import Annotated, Literal
 
 from fastapi import Depends, Query
+from pydantic import BaseModel, ConfigDict
 
 from tidings.pipeline.queries.filters import Filter
 
 _PAGE_ROWS = 50
 _MOST_JSON_ROWS = 1_000
 _TIME = "2020-03-16, 2020-03-16T14:30 (UTC), or how long ago: 30m, 24h, 7d."
+
+
+class Body(BaseModel):
+    """A misspelt field is an error, and so is a string that is not valid Unicode."""
+
+    model_config = ConfigDict(extra="forbid", str_max_length=1 << 20)
 
 
 def _filter(

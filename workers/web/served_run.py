@@ -59,6 +59,6 @@ def _stay_up(run: AttachedRun, address: str, names: Sequence[str], settings: Set
                 try:
                     run_locally(open_files(names, settings), settings, again=True, only=frozenset(wanted))
                 except (InputError, StateError) as error:
-                    _log.warning("Could not apply %s to the files: %s", ", ".join(wanted), error)
+                    _log.warning("Could not apply the new types to the files: %s", error)
                 del run.backfills[: len(wanted)]
             stop.sleep(_WAKE_SECONDS)

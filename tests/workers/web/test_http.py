@@ -68,6 +68,10 @@ def test_bad_requests_get_a_reason(serve):
         ("PUT", "types/SCHOOL CLOSE", {"description": "\ud800"}, 400, "description"),
         ("DELETE", "types/COMPANY CLOSE", None, 404, "not registered"),
         ("POST", "types/SCHOOL CLOSE/backfill", None, 409, "tidings types backfill"),
+        ("PUT", "concepts/FLEE", {"kind": "predicate", "examples": ["no brackets"]}, 400, "bracket"),
+        ("PUT", "concepts/CLOSE", {"kind": "predicate", "examples": ["it [shut]"]}, 400, "trained on"),
+        ("DELETE", "concepts/FLEE", None, 404, "no concept FLEE"),
+        ("PUT", "corrections/nothing", {"verdict": "right"}, 404, "no such event"),
         ("POST", "detect", {"text": "a" * 40_000}, 400, "max_post_chars"),
         ("POST", "detect", {"text": "\ud800"}, 400, "text"),
     ]:
@@ -93,6 +97,24 @@ def test_types_are_tried_previewed_and_edited(cli, serve):
     assert "COMPANY CLOSE" not in cli("types", "list").out
 
 
+def test_corrections_suggest_thresholds_and_export(cli, serve):
+    texts = [{"text": f"{'rumour: ' * (number % 2)}school closed {number}"} for number in range(10)]
+    cli("run", write_jsonl("posts.jsonl", texts), "--threshold", "0.2")
+    address = serve(threshold=0.2)
+    for event in get(address, "events"):
+        url = f"{address}api/corrections/{event['id']}"
+        requests.put(url, json={"verdict": "wrong" if "rumour" in event["text"] else "right"})
+    assert requests.put(url, json={"verdict": "right", "actual": False}).status_code == 400
+    assert get(address, "corrections") == cli("corrections", "list", "--json").records
+    assert requests.get(f"{address}api/corrections.jsonl").text == cli("corrections", "export").out != ""
+    (advice,) = get(address, "thresholds")
+    assert 0.3 < advice["suggested"] <= 0.9
+    assert requests.post(f"{address}api/thresholds").json()[0]["threshold"] == advice["suggested"]
+    assert len(get(address, "corrections", ids=event["id"])) == 1
+    requests.delete(url)
+    assert get(address, "corrections", ids=event["id"]) == []
+
+
 def test_the_stream_sends_what_is_new_and_resumes(cli, serve):
     cli("run", write_jsonl("old.jsonl", posts(1)))
     url = f"{serve()}api/stream?pattern=*+DONATE+*"
@@ -114,6 +136,8 @@ def test_with_redis_it_follows_the_workers_feed_and_edits_their_registry(cli, se
     assert len(get(address, "events")) == 2  # though no sink has written them yet
     requests.put(f"{address}api/types/COMPANY CLOSE", json={})
     assert "COMPANY CLOSE" in cli("types", "list", "--redis", redis.url).out
+    requests.put(f"{address}api/corrections/{samples.events(1)[0].id}", json={"verdict": "right"})
+    assert len(cli("corrections", "list", "--json", "--redis", redis.url).records) == 1
     redis.stop()
     assert requests.get(f"{address}api/types").status_code == 503
     assert len(get(address, "events")) == 2

@@ -3,8 +3,12 @@
 import re
 from pathlib import Path
 
+from lessons import DONATION, EVACUATE, EVACUATION
 from playwright.sync_api import expect
 from samples import as_jsonl, posts, write_jsonl
+
+from tidings.config.settings import load_settings
+from tidings.workers.web.server import serving
 
 MARKUP = (
     '<img src=x onerror="document.title=1"><script>document.title=1</script> \N{SCHOOL} school closed </p>'
@@ -90,6 +94,7 @@ def test_every_view_on_a_phone_behind_a_token(page, cli, serve):
         ("Stories", "Reports of one happening"),
         ("Alerts", "No alerts yet"),
         ("Health", "Every part answers"),
+        ("Teach", "A new concept"),
         ("Types", "2 on."),
     ]:
         view(page, name)
@@ -104,3 +109,43 @@ def test_every_view_on_a_phone_behind_a_token(page, cli, serve):
     page.get_by_role("link", name="switch it on").click()
     page.get_by_role("button", name="Preview").click()
     expect(page.get_by_role("group", name="Preview").locator(".post")).to_have_text(["Acme closed"])
+
+
+def test_teach_a_concept_and_correct_events(page, real_cli):
+    """On the shipped model, since the keyword one cannot be taught."""
+    real_cli("run", write_jsonl("posts.jsonl", [{"text": DONATION}, {"text": EVACUATION}]))
+    with serving(load_settings(serve_port=0), ["posts.jsonl"]) as address:
+        page.goto(f"{address}?pattern=*+DONATE+*")
+        card = page.locator("article.event").first
+        card.get_by_role("button", name="Wrong").click()
+        expect(card.get_by_role("button", name="Wrong", pressed=True)).to_be_visible()
+        page.reload()
+        expect(card.get_by_role("button", name="Wrong", pressed=True)).to_be_visible()
+        card.get_by_role("button", name="Fix").click()
+        dialog = page.get_by_role("dialog")
+        dialog.locator("select[name=object]").select_option("SUPPLIES")
+        dialog.get_by_label("Words for the object").fill("gloves")
+        dialog.get_by_role("button", name="Save").click()
+        expect(dialog.get_by_role("alert")).to_contain_text("does not hold the words")
+        dialog.get_by_label("Words for the object").fill("million masks")
+        dialog.get_by_role("button", name="Save").click()
+        expect(card).to_contain_text(re.compile("Fixed to .*DONATE SUPPLIES"))
+        (stored,) = real_cli("corrections", "list", "--json").records
+        assert stored["fixed"]["object"]["text"] == "million masks"
+
+        view(page, "Teach")
+        expect(page.get_by_role("table")).to_contain_text("0 right, 1 wrong")
+        page.get_by_label("Name", exact=True).fill("evacuate")
+        page.get_by_label("examples").fill("\n".join(EVACUATE[4::2]))
+        page.get_by_role("button", name="Preview").click()
+        expect(page.get_by_role("group", name="Preview")).to_contain_text(EVACUATION)
+        assert not real_cli("concepts", "list", "--taught", "--json").records
+        page.get_by_role("button", name="Teach").click()
+        expect(page.get_by_text("EVACUATE is taught")).to_be_visible()
+        real_cli("run", "posts.jsonl", "--again")
+        page.get_by_role("link", name="Watch its events").click()
+        expect(card.locator("mark.predicate")).to_have_text("evacuated")
+        view(page, "Teach")
+        page.get_by_role("button", name="Remove EVACUATE").click()
+        expect(page.get_by_text("None yet")).to_be_visible()
+        assert "EVACUATE" not in real_cli("types", "list").out

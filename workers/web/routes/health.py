@@ -1,11 +1,12 @@
 """How the pipeline is doing."""
 
+from contextlib import suppress
 from datetime import datetime
 
 import msgspec
 from fastapi import APIRouter, Response
 
-from tidings.pipeline.errors import StateError
+from tidings.pipeline.errors import ServiceError, StateError
 from tidings.pipeline.queries.events import extent
 from tidings.workers.status import Finding, survey
 from tidings.workers.web.answers import answer, returns
@@ -16,7 +17,7 @@ router = APIRouter(tags=["health"])
 
 
 class Health(msgspec.Struct):
-    model: str
+    model: str | None
     events: int | None  # null if they cannot be read
     newest_post: datetime | None
     last_detection: datetime | None
@@ -33,5 +34,8 @@ def health(backend: Behind) -> Response:
         count, newest_post, last_detection = extent(backend.store)
     except StateError as error:
         findings.append(Finding("queries", str(error), "Move that file away, or restore it.", "failed"))
-    run = backend.run and backend.run.state()
-    return answer(Health(backend.checkpoint.name, count, newest_post, last_detection, run, findings))
+    model = None
+    with suppress(StateError, ServiceError):  # the findings say why
+        model = backend.in_use().checkpoint.name
+    run = backend.run.state() if backend.run else None
+    return answer(Health(model, count, newest_post, last_detection, run, findings))

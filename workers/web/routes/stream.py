@@ -87,7 +87,9 @@ class _Follower:
     def news(self) -> bytes:
         backend, before = self._backend, self._state
         stories, alerts = (_stamp(shelves.files(backend.settings.state)) for shelves in (STORIES, ALERTS))
-        state = State(str(backend.events_version()), stories, alerts, backend.run and backend.run.state())
+        state = State(
+            str(backend.events_version()), stories, alerts, backend.run.state() if backend.run else None
+        )
         messages, cursor, alert_ids = [], self._cursor, self._alert_ids
         if cursor is not None and (self.is_behind or not before or state.events != before.events):
             entries = backend.arrivals.after(cursor)

@@ -1,16 +1,17 @@
-"""The registry of types, and the concepts that they are composed of."""
+"""The registry of types."""
 
 from typing import Annotated
 
 import msgspec
 from fastapi import APIRouter, HTTPException, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from tidings.pipeline.places.gazetteer import gazetteer
+from tidings.pipeline.patterns import Pattern
 from tidings.pipeline.registry.registry import Rules
 from tidings.pipeline.registry.revisions import MAX_DESCRIPTION_CHARS, Revision, Rule
 from tidings.workers.web.answers import answer, returns
 from tidings.workers.web.backend import Backend, Behind
+from tidings.workers.web.parameters import Body
 
 router = APIRouter(tags=["types"])
 
@@ -27,47 +28,12 @@ class RegisteredTypes(msgspec.Struct):
     types: list[RegisteredType]
 
 
-class Concept(msgspec.Struct):
-    """A predicate lists what may fill each role; null among them means that the role may stay empty."""
-
-    name: str
-    kind: str
-    meaning: str
-    subject: tuple[str | None, ...] = ()
-    object: tuple[str | None, ...] = ()
-
-
-class Schema(msgspec.Struct):
-    model: str
-    threshold: float
-    concepts: list[Concept]
-    seen_types: list[str]  # in training
-    countries: dict[str, str]  # names by code
-
-
-class TypeChange(BaseModel):
+class TypeChange(Body):
     """What is left out stays as it is. A null threshold is the model's own."""
-
-    model_config = ConfigDict(extra="forbid")
 
     enabled: bool = True
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
     description: Annotated[str, Field(max_length=MAX_DESCRIPTION_CHARS)] = ""
-
-
-@router.get("/schema", responses=returns(Schema))
-def schema(backend: Behind) -> Response:
-    """The concepts, and how they compose."""
-    checkpoint = backend.checkpoint
-    ontology, concepts = checkpoint.ontology, []
-    for name, concept in ontology.concepts.items():
-        frame = ontology.frames.get(name)
-        roles = (frame.subject, frame.object) if frame else ()
-        concepts.append(Concept(name, concept.kind, concept.meaning, *roles))
-    threshold = checkpoint.threshold if backend.settings.threshold is None else backend.settings.threshold
-    return answer(
-        Schema(checkpoint.name, threshold, concepts, list(checkpoint.seen_types), gazetteer().countries)
-    )
 
 
 @router.get("/types", responses=returns(RegisteredTypes))
@@ -83,7 +49,7 @@ def put_type(backend: Behind, name: str, change: TypeChange) -> Response:
     with backend.registry() as registry:
         is_new = name not in registry.peek().types
         if is_new:
-            backend.checkpoint.ontology.parse_type(name)
+            backend.in_use().vocabulary.ontology.parse_type(name)
 
         def apply(rules: Rules) -> Rules:
             return rules | {name: msgspec.structs.replace(rules.get(name, Rule()), **changes)}
@@ -104,12 +70,11 @@ def remove_type(backend: Behind, name: str) -> Response:
 
 @router.post("/types/{name}/backfill", status_code=202)
 def backfill(backend: Behind, name: str) -> None:
-    """Has `run --serve` apply a type to its files, once it has reached their end."""
-    name = _registered(backend, name)
+    """Has `run --serve` apply a type, or a pattern's, to its files, once it has reached their end."""
+    wanted = Pattern(name)
     if not (backend.run and backend.run.can_backfill):
-        raise HTTPException(409, f'only `run --serve` on files can; use `tidings types backfill "{name}"`')
-    if name not in backend.run.backfills:
-        backend.run.backfills.append(name)
+        raise HTTPException(409, "only `run --serve` on files can; use `tidings types backfill`")
+    backend.run.backfills += filter(wanted.matches, backend.in_use().revision.snapshot().types or ())
 
 
 def _registered(backend: Backend, name: str) -> str:

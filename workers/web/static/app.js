@@ -1,6 +1,6 @@
 // Shows the view that the URL names, and keeps it fresh without moving what someone is reading.
 import { go, here, link } from "./address.js";
-import { known, loadSchema } from "./api.js";
+import { loadSchema } from "./api.js";
 import { announce, byId, h, problem, show } from "./dom.js";
 import { offerChoices, showFilter } from "./filters.js";
 import { listen } from "./live.js";
@@ -9,11 +9,12 @@ import feed from "./views/feed.js";
 import health from "./views/health.js";
 import signIn from "./views/sign-in.js";
 import stories from "./views/stories.js";
+import teach from "./views/teach.js";
 import trends from "./views/trends.js";
 import trial from "./views/try.js";
 import types from "./views/types.js";
 
-const VIEWS = new Map(Object.entries({ feed, trends, stories, alerts, types, try: trial, health }));
+const VIEWS = new Map(Object.entries({ feed, trends, stories, alerts, types, teach, try: trial, health }));
 const READING_PIXELS = 240;
 const REST_MILLISECONDS = 700;
 const main = byId("view");
@@ -22,6 +23,7 @@ const catchUp = byId("catch-up");
 let turn = 0; // an answer from an earlier turn is dropped
 let shownText = "";
 let waiting = null;
+let isListening = false;
 let isPaused = false;
 let isLoading = false;
 let isStale = false;
@@ -38,10 +40,10 @@ function isInUse() {
 
 async function content() {
   try {
-    if (!known.schema) {
+    if (!isListening) {
       await loadSchema();
-      offerChoices();
       listen(onChange);
+      isListening = true;
     }
     return { node: h("div", await VIEWS.get(viewName()).render()) };
   } catch (error) {
@@ -69,6 +71,7 @@ async function open() {
   const fresh = await content();
   if (mine !== turn) return;
   main.removeAttribute("aria-busy");
+  if (isListening) offerChoices();
   put(fresh, { markNew: false });
   scrollTo(0, 0);
   if (hadFocus) main.querySelector("h1")?.focus({ preventScroll: true });

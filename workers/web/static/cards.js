@@ -2,9 +2,7 @@
 import { changed, filter, link } from "./address.js";
 import { known, query } from "./api.js";
 import { h } from "./dom.js";
-import { counted, day, moment, number, period, placeFilter, placeName, roles } from "./words.js";
-
-const ROLES = ["subject", "predicate", "object"];
+import { ROLES, counted, day, moment, number, period, placeFilter, placeName, roles } from "./words.js";
 
 export function typeName(type) {
   const words = roles(type).map(([name, role]) => h(`span.${role}`, { title: known.concepts.get(name)?.meaning }, name));

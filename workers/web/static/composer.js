@@ -1,9 +1,7 @@
 // Three menus that can only make a valid type.
 import { known } from "./api.js";
 import { h, show } from "./dom.js";
-import { roles } from "./words.js";
-
-const ROLES = ["subject", "predicate", "object"];
+import { ROLES, roles } from "./words.js";
 
 export function composer(type, onChange) {
   const menus = Object.fromEntries(ROLES.map((role) => [role, h("select", { name: role })]));

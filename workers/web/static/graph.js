@@ -56,7 +56,10 @@ export function schemaGraph(type) {
     own.map(({ name, role, y }) => node(`concept ${role}`, 0, CONCEPT_WIDTH, y, name)),
     rows.map((row, index) => node(row === type ? "own" : "known", TYPE_LEFT, WIDTH - TYPE_LEFT, rowY(index), row === type ? row : conceptsOf(row).map(word))),
   ];
-  const uses = own.map(({ name }) => `${name} in ${counted(known.schema.seen_types.filter((other) => conceptsOf(other).includes(name)).length, "type")}`);
+  const uses = own.map(({ name }) => {
+    const count = known.schema.seen_types.filter((other) => conceptsOf(other).includes(name)).length;
+    return count ? `${name} in ${counted(count, "type")}` : `${name} from examples alone`;
+  });
   const origin = known.schema.seen_types.includes(type) ? "The model saw this type in training." : "The model never saw this type, and composes it from its concepts.";
   return h(
     "figure.graph",

@@ -1,5 +1,7 @@
 import { known } from "./api.js";
 
+export const ROLES = ["subject", "predicate", "object"];
+
 const format = (options) => new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...options });
 const DAY = format({ day: "numeric", month: "short", year: "numeric" });
 const CLOCK = format({ hour: "2-digit", minute: "2-digit" });
@@ -33,5 +35,5 @@ export const placeFilter = (found) => (found.region ? placeName(found) : found.c
 export function roles(type) {
   const names = type.split(" ");
   const at = names.findIndex((name) => known.concepts.get(name)?.kind === "predicate");
-  return names.map((name, index) => [name, at < 0 ? "unknown" : ["subject", "predicate", "object"][Math.sign(index - at) + 1]]);
+  return names.map((name, index) => [name, at < 0 ? "unknown" : ROLES[Math.sign(index - at) + 1]]);
 }

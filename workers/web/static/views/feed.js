@@ -1,7 +1,8 @@
 import { filter, link } from "../address.js";
 import { get, known } from "../api.js";
-import { alertSize, alertTitle, download, eventCard, heading, legend, storySize, typeName } from "../cards.js";
+import { alertSize, alertTitle, download, heading, legend, storySize, typeName } from "../cards.js";
 import { chart, placeRanking } from "../charts.js";
+import { correctableCards } from "../corrections.js";
 import { h, panel } from "../dom.js";
 import { nothing, page } from "../paging.js";
 import { counted, moment } from "../words.js";
@@ -40,7 +41,7 @@ export default {
     return [
       heading("Feed", `${counted(trends.total, "event")}, newest first`, legend(), download("events")),
       rows.length
-        ? h("div.columns", h("div", h("div.list", rows.map((event) => eventCard(event))), links), side(trends, alerts, stories))
+        ? h("div.columns", h("div", await correctableCards(rows), links), side(trends, alerts, stories))
         : nothing("events", advice),
     ];
   },

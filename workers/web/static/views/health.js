@@ -37,7 +37,7 @@ export default {
         tile("Events", health.events === null ? "Unknown" : number(health.events)),
         tile("Newest post with an event", health.newest_post ? moment(health.newest_post) : "None"),
         tile("Last detection", health.last_detection ? moment(health.last_detection) : "None"),
-        tile("Model", health.model),
+        tile("Model", health.model ?? "Unknown"),
       ),
       panel("Parts", h("ul.findings", findings.map(row))),
     ];

@@ -1,6 +1,7 @@
 import { changed, here, link } from "../address.js";
 import { get } from "../api.js";
-import { download, eventCard, heading, legend, storyCard } from "../cards.js";
+import { download, heading, legend, storyCard } from "../cards.js";
+import { correctableCards } from "../corrections.js";
 import { h } from "../dom.js";
 import { nothing, page } from "../paging.js";
 import { counted } from "../words.js";
@@ -12,7 +13,7 @@ async function oneStory(id) {
     "div.reading",
     heading("Story", summary, legend(), h("a.button", { href: link("stories") }, "All stories")),
     storyCard(story, 0),
-    h("div.list", events.map((event) => eventCard(event))),
+    await correctableCards(events),
   );
 }
 

@@ -1,5 +1,5 @@
 import { changed, here } from "../address.js";
-import { call, get, known, query } from "../api.js";
+import { call, get, known, loadSchema, query } from "../api.js";
 import { heading, typeName } from "../cards.js";
 import { composer } from "../composer.js";
 import { announce, attempt, h, onSubmit, panel, problem, show } from "../dom.js";
@@ -112,8 +112,9 @@ function registered(store, edit) {
 export default {
   title: "Types",
   async render() {
+    const [registry] = await Promise.all([get("types"), loadSchema()]);
     const store = {
-      registry: await get("types"),
+      registry,
       listeners: [],
       async change(method, type, body) {
         store.registry = await call(method, path(type), body);
