@@ -128,7 +128,9 @@ def _define_events(connection: Connection, files: set[_File], waiting: pa.Table)
         connection.execute("CREATE TEMP VIEW events AS FROM waiting")
         return
     # A view takes no parameters, and DuckDB reads each name as a glob.
-    paths = ", ".join("'" + glob.escape(file.path).replace("'", "''") + "'" for file in sorted(files))
+    # With the newest first, a search for the newest rows can rule most files out by their statistics.
+    newest_first = sorted(files, key=lambda file: (file.changed_at, file.path), reverse=True)
+    paths = ", ".join("'" + glob.escape(file.path).replace("'", "''") + "'" for file in newest_first)
     stored = f"FROM read_parquet([{paths}], hive_partitioning = false)"
     if not waiting.num_rows:
         connection.execute(f"CREATE TEMP VIEW events AS {stored}")

@@ -21,7 +21,7 @@ const main = byId("view");
 const catchUp = byId("catch-up");
 
 let turn = 0; // an answer from an earlier turn is dropped
-let shownText = "";
+let shown = null;
 let waiting = null;
 let isListening = false;
 let isPaused = false;
@@ -38,14 +38,14 @@ function isInUse() {
   return isPaused || hasFocus || scrollY > READING_PIXELS || !getSelection().isCollapsed || document.querySelector("dialog[open]");
 }
 
-async function content() {
+async function content({ isRefresh }) {
   try {
     if (!isListening) {
       await loadSchema();
       listen(onChange);
       isListening = true;
     }
-    return { node: h("div", await VIEWS.get(viewName()).render()) };
+    return { node: h("div", await VIEWS.get(viewName()).render({ isRefresh })) };
   } catch (error) {
     if (error.status === 401) return { node: signIn() };
     const retry = h("button", { type: "button", onclick: open }, "Try again");
@@ -57,18 +57,18 @@ function put({ node, failed }, { markNew }) {
   const before = cardIds();
   show(main, node);
   for (const card of markNew ? main.querySelectorAll("[data-id]") : []) card.classList.toggle("new", !before.has(card.dataset.id));
-  [shownText, hasFailed, waiting, catchUp.hidden] = [node.textContent, failed, null, true];
+  [shown, hasFailed, waiting, catchUp.hidden] = [node, failed, null, true];
 }
 
 async function open() {
   const [mine, name] = [++turn, viewName()];
   const view = VIEWS.get(name);
-  const hadFocus = Boolean(shownText) && !byId("filters").contains(document.activeElement);
+  const hadFocus = shown && !byId("filters").contains(document.activeElement);
   document.title = `${view.title} · Tidings`;
   show(byId("views"), [...VIEWS].map(([one, { title }]) => h("a", { href: link(one), "aria-current": one === name && "page" }, title)));
   showFilter(view.isFiltered);
   main.setAttribute("aria-busy", "true");
-  const fresh = await content();
+  const fresh = await content({ isRefresh: false });
   if (mine !== turn) return;
   main.removeAttribute("aria-busy");
   if (isListening) offerChoices();
@@ -85,7 +85,7 @@ async function refresh() {
   while (isStale) {
     const [mine, startedAt] = [turn, performance.now()];
     isStale = main.hasAttribute("aria-busy");
-    const fresh = !isStale && (hasFailed || VIEWS.get(viewName()).follows) && (await content());
+    const fresh = !isStale && (hasFailed || VIEWS.get(viewName()).follows) && (await content({ isRefresh: true }));
     if (fresh && mine === turn) offer(fresh);
     // The slower the question, the more rarely it is asked, which leaves the machine to the pipeline.
     await new Promise((resume) => setTimeout(resume, Math.max(REST_MILLISECONDS, 3 * (performance.now() - startedAt))));
@@ -95,7 +95,7 @@ async function refresh() {
 
 function offer(fresh) {
   if (fresh.failed && !hasFailed) return; // the masthead says so, and what is shown is still of use
-  if (fresh.node.textContent === shownText) [waiting, catchUp.hidden] = [null, true];
+  if (fresh.node.textContent === shown.textContent) [waiting, catchUp.hidden] = [null, true];
   else if (hasFailed || !isInUse()) put(fresh, { markNew: true });
   else [waiting, catchUp.hidden] = [fresh, false];
 }
