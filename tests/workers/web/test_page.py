@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import requests
 from lessons import DONATION, EVACUATE, EVACUATION
 from playwright.sync_api import expect
 from samples import as_jsonl, posts, write_jsonl
@@ -109,6 +110,23 @@ def test_every_view_on_a_phone_behind_a_token(page, cli, serve):
     page.get_by_role("link", name="switch it on").click()
     page.get_by_role("button", name="Preview").click()
     expect(page.get_by_role("group", name="Preview").locator(".post")).to_have_text(["Acme closed"])
+
+
+def test_the_samples_alert_and_stories_arrive(page, real_cli):
+    with serving(load_settings(serve_port=0)) as address:
+        page.goto(f"{address}?view=alerts")
+        expect(page.get_by_text("No alerts yet")).to_be_visible()
+        with requests.get(f"{address}api/stream?pattern=*+SHORTAGE+*", stream=True) as stream:
+            real_cli("run")
+            assert b"event: alert" in stream.iter_lines(chunk_size=None)
+        expect(page.locator("article.alert").first).to_contain_text("SHORTAGE")
+        page.get_by_role("link", name="See these events").first.click()
+        expect(page.locator("article.event").first).to_contain_text("SHORTAGE")
+        page.get_by_role("button", name="Clear").click()
+        view(page, "Stories")
+        largest = real_cli("stories", "--json", "--limit", "1").records[0]
+        page.get_by_role("link", name="Read all").first.click()
+        expect(page.locator("article.event")).to_have_count(largest["posts"])
 
 
 def test_teach_a_concept_and_correct_events(page, real_cli):
