@@ -35,9 +35,10 @@ from tidings.pipeline.records import Event, digest
 
 START, YEAR = datetime(2020, 1, 1, tzinfo=UTC), timedelta(days=365)
 EVENTS_PER_FILE, EVENTS_PER_STORY, ALERT_COUNT = 100_000, 25, 5_000
-REPEATS = 3
+REPEATS, ENOUGH_SECONDS = 3, 4
 VIEWS = {
-    "feed": ["events?limit=41", "trends?types=0", "alerts?limit=3", "stories?limit=4"],
+    "events": ["events?limit=41"],
+    "whole feed": ["events?limit=41", "trends?types=0", "alerts?limit=3", "stories?limit=4"],
     "trends": ["trends?types=24"],
     "stories": ["stories?limit=21"],
     "alerts": ["alerts?limit=21"],
@@ -49,8 +50,7 @@ FILTERS = {
     "a month": "since=2020-03-01&until=2020-03-31",
     "score": "min_score=0.9",
     "a word, a week": "words=oxygen&since=2020-12-24",
-    "a common word": "words=school",
-    "a rare word": "words=oxygen",
+    "a word": "words=oxygen",
 }
 
 
@@ -118,6 +118,7 @@ def time_views(state: Path) -> None:
     command = ["tidings", "serve", "--state", str(state), "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, ThreadPoolExecutor() as pool:
         api = re.search(r"http\S+", server.stderr.readline())[0] + "api/"
+        process = psutil.Process(server.pid)
 
         def seconds(paths: list[str]) -> float:
             started = time.perf_counter()
@@ -126,11 +127,15 @@ def time_views(state: Path) -> None:
             return time.perf_counter() - started
 
         def timed(paths: list[str]) -> str:
-            times = [seconds(paths) for _ in range(REPEATS)]
-            return f"{times[0]:.2f} ({statistics.median(times):.2f})"
+            times, before = [], sum(process.cpu_times()[:2])
+            while len(times) < REPEATS and sum(times) < ENOUGH_SECONDS:
+                times.append(seconds(paths))
+            work = (sum(process.cpu_times()[:2]) - before) / len(times)
+            return f"{statistics.median(times):.2f} ({work:.2f})"
 
         try:
-            print("Seconds: the first time (and the median of three).")
+            print(f"The first count after the start took {seconds(['trends']):.1f} s.")
+            print("Seconds: the median of up to three (and the server's CPU time).")
             print("| Filter |", " | ".join(VIEWS), "|")
             for name, query in FILTERS.items():
                 cells = [timed([f"{path}&{query}" for path in paths]) for paths in VIEWS.values()]
@@ -138,7 +143,7 @@ def time_views(state: Path) -> None:
             largest = requests.get(f"{api}stories?limit=1").json()[0]["id"]
             for paths in (["health"], ["types", "schema"], [f"stories/{largest}"], ["events?skip=10000"]):
                 print(paths[0], timed(paths))
-            memory = psutil.Process(server.pid).memory_info().rss / 1e6
+            memory = process.memory_info().rss / 1e6
             events = requests.get(f"{api}health").json()["events"]
             print(
                 f"{events:,} events; the server holds {memory:.0f} MB; load average {os.getloadavg()[0]:.1f}"

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from tidings.pipeline.errors import StateError
 from tidings.pipeline.parquet import EVENT_SCHEMA, open_events
+from tidings.pipeline.queries.facts import COLUMNS, Facts
 from tidings.pipeline.sinks.series import current_files
 
 Answer = TypeVar("Answer")
@@ -58,6 +59,8 @@ class EventStore:
         self._lock = threading.Lock()
         self._seen: tuple[pa.Table, set[_File]] = (self._none_waiting, set())
         self._version = 0
+        self._facts: dict[_File, Facts] = {}
+        self._facts_lock = threading.Lock()
 
     def close(self) -> None:
         self._database.close()
@@ -81,6 +84,21 @@ class EventStore:
 
         The connection stays open inside the block, for an answer that reads from a temporary table.
         """
+        with self._steadily(lambda connection, _: question(connection)) as answer:
+            yield answer
+
+    def facts(self) -> list[Facts]:
+        """Of every event. A file's are read once, and kept for as long as it is unchanged."""
+
+        def read(connection: Connection, files: set[_File]) -> list[Facts]:
+            self._facts = {file: self._facts.get(file) or _read_facts(file) for file in files}
+            return [*self._facts.values(), Facts.of(connection.table("unstored").to_arrow_table())]
+
+        with self._facts_lock, self._steadily(read) as found:
+            return found
+
+    @contextmanager
+    def _steadily(self, question: Callable[[Connection, set[_File]], Answer]) -> Iterator[Answer]:
         for attempt in range(_TRIES):
             time.sleep(attempt * _PAUSE_SECONDS)
             # In this order, an event that moves to a file is seen twice, which can be mended, and not never.
@@ -89,7 +107,7 @@ class EventStore:
                 try:
                     self._check(files)
                     _define_events(connection, files, waiting)
-                    answer = question(connection)
+                    answer = question(connection, files)
                 except (duckdb.Error, OSError, StateError) as error:
                     if files <= self._files():
                         raise StateError(_first_line(self.folder, error)) from error
@@ -122,8 +140,15 @@ class EventStore:
         self._checked = files
 
 
+def _read_facts(file: _File) -> Facts:
+    with open_events(Path(file.path), file.path) as opened:
+        return Facts.of(opened.read(COLUMNS))
+
+
 def _define_events(connection: Connection, files: set[_File], waiting: pa.Table) -> None:
     connection.register("waiting", waiting)
+    if not files or not waiting.num_rows:
+        connection.execute("CREATE TEMP VIEW unstored AS FROM waiting")
     if not files:
         connection.execute("CREATE TEMP VIEW events AS FROM waiting")
         return

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
@@ -15,6 +15,7 @@ from tidings.model import Checkpoint
 from tidings.pipeline.corrections.folder_shelf import FolderShelf
 from tidings.pipeline.corrections.redis_shelf import RedisShelf
 from tidings.pipeline.corrections.store import Corrections
+from tidings.pipeline.errors import ServiceError, StateError
 from tidings.pipeline.queries.arrivals import Arrivals, RedisArrivals, StoredArrivals
 from tidings.pipeline.queries.events import open_events_store
 from tidings.pipeline.redis.server import RedisServer
@@ -63,6 +64,13 @@ class Backend:
         self.arrivals: Arrivals = stream or StoredArrivals(self.store)
         self._version_lock = threading.Lock()
         self._version = (-LOOK_SECONDS, 0)
+        warming = threading.Thread(target=self._warm_up, name="facts")
+        warming.start()
+        self._opened.callback(warming.join)
+
+    def _warm_up(self) -> None:
+        with suppress(StateError, ServiceError):  # the first request will meet it too, and say so
+            self.store.facts()
 
     def close(self) -> None:
         self._opened.close()

@@ -86,7 +86,7 @@ export const alertSize = (alert) =>
   `${counted(alert.observed, alert.kind === "silence" ? "post" : "report")}, against ${alert.expected < 0.1 ? "under 0.1" : number(alert.expected)} expected`;
 
 export function alertCard(alert) {
-  const events = `?${query({ pattern: alert.type, since: alert.start, place: alert.watch && alert.country && placeFilter(alert) })}`;
+  const events = `?${query({ pattern: alert.type, since: alert.start })}`;
   return h(
     "article.card.alert",
     { "data-id": alert.id },
@@ -94,7 +94,7 @@ export function alertCard(alert) {
     h(
       "div",
       h("h2", h("span.tag.warning", alert.kind === "silence" ? "Silence" : "Spike"), " ", alertTitle(alert)),
-      facts(alertSize(alert), period(alert.start, alert.end), placeLink(alert, "alerts"), alert.watch && `Watch: ${alert.watch}`),
+      facts(alertSize(alert), period(alert.start, alert.end), placeLink(alert, "alerts"), alert.watch && alert.watch !== "*" && `Watch: ${alert.watch}`),
       alert.examples.slice(0, 3).map(quote),
       alert.type && h("a.more", { href: events }, "See these events, and any since"),
     ),

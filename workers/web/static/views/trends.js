@@ -16,7 +16,7 @@ function lately(counts, overall) {
   if (!early) return h("span.rising", "▲ New");
   const expected = ((late + early) * allLate) / (allLate + allEarly);
   const ratio = late / allLate / (early / allEarly);
-  if (Math.abs(late - expected) < 2 * Math.sqrt(expected) || Math.abs(Math.log(ratio)) < Math.log(1.25)) return h("span.hint", "Steady");
+  if (Math.abs(late - expected) < 2 * Math.sqrt(expected) || Math.abs(Math.log(ratio)) < Math.log(1.25)) return h("span.hint", { title: "No clear change" }, "–");
   return ratio > 1 ? h("span.rising", `▲ ${number(ratio)}×`) : h("span.hint", "▼ Falling");
 }
 
