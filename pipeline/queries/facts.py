@@ -32,9 +32,10 @@ class Coded(NamedTuple):
         return cls(names, codes.astype(np.min_scalar_type(len(names))))
 
     def where(self, test: Callable[[str], bool]) -> Mask:
-        return np.array([test(name) for name in self.names], bool)[self.codes]
+        passes: Mask = np.array([test(name) for name in self.names], bool)
+        return passes[self.codes]
 
-    def count(self, mask: Mask) -> Counter[str]:
+    def tally(self, mask: Mask) -> Counter[str]:
         counts = np.bincount(self.codes[mask]).tolist()
         return Counter({name: count for name, count in zip(self.names, counts, strict=False) if count})
 

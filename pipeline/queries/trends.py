@@ -52,13 +52,13 @@ def find_trends(store: EventStore, wanted: Filter, most_types: int) -> Trends:
     dated: list[tuple[Facts, Mask]] = []
     ends: list[int] = []
     for facts, mask in pieces:
-        totals.update(facts.type.count(mask))
-        areas.update((facts.region if wanted.place else facts.country).count(mask))
+        totals.update(facts.type.tally(mask))
+        areas.update((facts.region if wanted.place else facts.country).tally(mask))
         mask = mask & (facts.microseconds != UNDATED)
         if len(times := facts.microseconds[mask]):
             dated.append((facts, mask))
             ends += int(times.min()) // _MILLION, int(times.max()) // _MILLION
-            by_day += facts.time_precision.count(mask)["day"]
+            by_day += facts.time_precision.tally(mask)["day"]
     first, last = min(ends, default=0), max(ends, default=0)
     # Posts that carry only a day would pile up at midnight.
     shortest = _DAY if by_day * 20 > totals.total() else 0
