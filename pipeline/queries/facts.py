@@ -32,8 +32,8 @@ class Coded(NamedTuple):
         return cls(names, codes.astype(np.min_scalar_type(len(names))))
 
     def where(self, test: Callable[[str], bool]) -> Mask:
-        passes: Mask = np.array([test(name) for name in self.names], bool)
-        return passes[self.codes]
+        mask: Mask = np.array([test(name) for name in self.names], bool)[self.codes]
+        return mask
 
     def tally(self, mask: Mask) -> Counter[str]:
         counts = np.bincount(self.codes[mask]).tolist()
