@@ -13,7 +13,7 @@ from tidings.pipeline.corrections.folder_shelf import erase_in_folder
 from tidings.pipeline.errors import InputError, StateError
 from tidings.pipeline.forgetting.deletions import Deletion
 from tidings.pipeline.forgetting.files import FileEraser
-from tidings.pipeline.forgetting.marks import id_mark
+from tidings.pipeline.forgetting.marks import reference_mark
 from tidings.pipeline.forgetting.memory import Forgotten
 from tidings.pipeline.forgetting.naming import named_author, named_post, stored_identities
 from tidings.pipeline.forgetting.retention import retention_now
@@ -44,7 +44,11 @@ def carry_out(request: Request, settings: Settings) -> None:
         deletions = [
             replace(deletion, deleted_at=now, requested=True)
             for deletion in (
-                *(_of_post(named_post(post), request.text, store, folders) for post in request.posts),
+                *(
+                    one
+                    for post in request.posts
+                    for one in _of_post(named_post(post), request.text, store, folders)
+                ),
                 *(Deletion.of_author(named_author(author)) for author in request.authors),
             )
         ]
@@ -86,19 +90,22 @@ def _folders(request: Request, settings: Settings, has_ledger: bool) -> list[Fol
     return []
 
 
-def _of_post(post_id: str, text: str | None, store: Store | None, folders: Sequence[Folder]) -> Deletion:
+def _of_post(
+    post_id: str, text: str | None, store: Store | None, folders: Sequence[Folder]
+) -> list[Deletion]:
     """An id that is not a platform's may be a row's number, which other files give to other posts."""
-    if text is not None and not platform_of(post_id):
-        return Deletion(mark=post_identity(post_id, text, "file"), id=post_id)
     if platform_of(post_id):
-        return Deletion.of_post(post_id)
-    found = stored_identities(post_id, store, folders)
+        return [Deletion.of_post(post_id)]
+    found = (
+        {post_identity(post_id, text, "file"): text} if text else stored_identities(post_id, store, folders)
+    )
     if len(found) > 1:
         examples = "; ".join(repr(text[:60]) for text in list(found.values())[:3])
         raise InputError(f"{len(found)} posts have the id {post_id}; choose one with --text: {examples}")
     if not found:
         say(f"No stored event has the id {post_id}, so any post with that id is forgotten, in any file.")
-    return Deletion(mark=next(iter(found)), id=post_id) if found else Deletion.of_post(post_id)
+        return [Deletion.of_post(post_id)]
+    return [Deletion(mark=mark, id=post_id) for mark in (*found, reference_mark(post_id))]
 
 
 def _from_store(store: Store, deletions: Sequence[Deletion], settings: Settings) -> None:
@@ -165,7 +172,7 @@ def _from_kafka(deletions: Sequence[Deletion], settings: Settings, purge: bool) 
             publisher.publish(
                 [deletion_message(kind, one) for kind in ("posts", "events") for one in deletions]
             )
-        marks = {mark for one in deletions for mark in (one.mark, *([id_mark(one.id)] if one.id else []))}
+        marks = {deletion.mark for deletion in deletions}
         sent = counted(len(deletions), "deletion")
         dead = erasure.erase_dead(cluster, marks.intersection, settings.session_seconds)
         say(f"Sent {sent} to the sinks, and removed {counted(dead, 'dead record')}.")

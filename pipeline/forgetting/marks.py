@@ -50,6 +50,8 @@ def marks_from(
             marks.append(id_mark(one_id, source))
         if account := _ACCOUNT_IN_ID.match(one_id):
             authors.append(account[1])
+    if repost_of and not platform_of(repost_of):
+        marks.append(reference_mark(repost_of))
     return tuple(dict.fromkeys([*marks, *(author_mark(name) for name in authors if name)]))
 
 
@@ -58,6 +60,11 @@ def id_mark(post_id: str, source: str | None = None) -> str:
     if platform := platform_of(post_id):
         return post_identity(post_id, "", platform)
     return digest("id", source if source and source != "file" else "", post_id)
+
+
+def reference_mark(post_id: str) -> str:
+    """Of the reposts and broken records that name this id, but not of the posts that have it."""
+    return digest("reference", post_id)
 
 
 def author_mark(author: str) -> str:
@@ -77,7 +84,11 @@ def marks_in(raw: str) -> set[str]:
     ids = {word for word in words if platform_of(word)}
     ids |= {first or named for first, named in _ID_FIELD.findall(raw)}
     ids |= {f"at://{account}/app.bsky.feed.post/{key}" for account, key in _RECORD_KEY.findall(raw)}
-    marks = {*map(id_mark, ids), *map(author_mark, words | set(_CELL.findall(raw)))}
+    marks = {
+        *map(id_mark, ids),
+        *map(reference_mark, ids),
+        *map(author_mark, words | set(_CELL.findall(raw))),
+    }
     with suppress(BadRecord):
         marks.update(marks_of(decode(raw.encode(errors="replace"), Post)))
     return marks

@@ -71,10 +71,10 @@ def test_a_rows_number_is_not_taken_for_another_files_post(cli):
     first, second, third = (
         {"id": "1", "text": f"school closed in {town}"} for town in ("Ayr", "Bath", "Cork")
     )
-    run(cli, first, second)
+    run(cli, first, second, {"id": "2", "text": "RT school closed in…", "repost_of": "1"}, '{"id": "1", "te')
     refused = cli("forget", "--post", "1")
     assert (refused.code, "2 posts have the id 1" in refused.err) == (2, True)
-    assert "Removed 1 event" in cli("forget", "--post", "1", "--text", first["text"]).err
+    assert "Removed 2 events and 1 set-aside" in cli("forget", "--post", "1", "--text", first["text"]).err
     assert "Removed 1 event" in cli("forget", "--post", "1").err
     run(cli, first, second, third, flags=["--again"])
     assert [event["text"] for event in stored_events()] == [third["text"]]
