@@ -151,6 +151,22 @@ def test_retention_counts_from_when_a_record_was_stored(cli, monkeypatch, comman
     assert not Path("tidings-state/set-aside.jsonl").exists()
 
 
+@pytest.mark.parametrize("how", ["forget", "notice", "retention"])
+def test_stories_and_corrections_lose_the_text_too(cli, monkeypatch, how):
+    run(cli, *(post | {"created_at": "2020-03-25T14:30:00Z"} for post in (ORIGINAL, repost(3), repost(4))))
+    assert cli("corrections", "wrong", stored_events()[0]["id"]).code == 0
+    assert SECRET in cli("stories", "--json").out and SECRET in cli("corrections", "list", "--json").out
+    if how == "forget":
+        cli("forget", "--author", AUTHOR)
+    elif how == "notice":
+        run(cli, notice(ID))
+    else:
+        later = time.time() + 2 * 86_400
+        monkeypatch.setattr(time, "time", lambda: later)
+        cli("forget", "--keep-days", "1")
+    assert files_holding(SECRET) == files_holding(AUTHOR) == []
+
+
 def test_events_without_text_hold_no_words_or_names_and_can_still_be_forgotten(cli):
     linked = ORIGINAL | {"url": f"https://x.com/{AUTHOR}/status/{ID}"}
     skeet = jetstream("1", 1_750_000_000_000_000, text=f"school closed, {SECRET}")
