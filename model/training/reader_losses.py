@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tidings.model.detection import Span
 from tidings.model.labels import LabelledPost
 from tidings.model.network.graphs import MASKED
 from tidings.model.network.reader import ConceptReader
@@ -74,14 +73,12 @@ class ReaderTargetBuilder:
                     continue
                 trigger = places[event.predicate]
                 actual[trigger, int(event.actual)] += 1 / len(trigger)
-                fillers: list[Span | None] = [event.subject, event.object, event.subject]
-                for pointer, span in enumerate(
-                    fillers[: 2 if event.predicate.concept in self._with_object else 3]
-                ):
-                    for place in [1 + piece for piece in places[span]] if span else [0]:
-                        pointers[trigger, pointer, place] += (
-                            1 / len(trigger) / (len(places[span]) if span else 1)
-                        )
+                fillers = [event.subject, event.object]
+                if event.predicate.concept not in self._with_object:
+                    fillers.append(event.subject)
+                for pointer, filler in enumerate(fillers):
+                    pointed = [1 + piece for piece in places[filler]] if filler else [0]
+                    pointers[trigger.start : trigger.stop, pointer, pointed] += 1 / len(trigger) / len(pointed)
         return ReaderTargets(*map(torch.from_numpy, (ids, present, *arrays)))
 
 
@@ -130,12 +127,13 @@ class ReaderLosses:
             for concept in concepts
             for place in (torch.randperm(len(self._recent[concept])).tolist() * SHOTS)[:SHOTS]
         )
-        examples = torch.stack(list(drawn)).unflatten(0, (len(concepts), SHOTS))
+        examples = torch.stack(list(drawn)).view(len(concepts), SHOTS, -1)
         length = examples.mean(1).norm(dim=-1)
         each = (meanings @ examples.flatten(0, 1).T).unflatten(-1, (len(concepts), SHOTS)).float()
         to_mean, to_nearest, tightness, bias = self._reader.likeness_weights[kind]
         logits: Tensor = to_mean * each.mean(-1) / length + to_nearest * each.amax(-1)
-        return logits + tightness * length + bias  # type: ignore[no-any-return]
+        logits = logits + tightness * length + bias
+        return logits
 
     def _remember(self, meanings: Tensor, mentions: Tensor) -> None:
         for post, concept in mentions.any(1).nonzero().tolist():
