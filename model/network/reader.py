@@ -14,6 +14,7 @@ from tidings.model.network.pointer import Pointer
 from tidings.model.runtimes.reading import LIKENESSES, POINTERS
 
 _FIRST_LIKENESS_WEIGHTS = (20.0, 5.0, -5.0, -12.0)
+_SPELLING = 0.25  # the word embedding's share of a meaning: in context alone, opposites look alike
 
 
 class ConceptReader(nn.Module):
@@ -26,6 +27,7 @@ class ConceptReader(nn.Module):
         self.dropout = nn.Dropout(0.1)
         self.stretch = nn.Parameter(torch.ones(size))
         self.centre = nn.Parameter(torch.zeros(size))
+        self.spelling_centre = nn.Parameter(torch.zeros(encoder.get_input_embeddings().embedding_dim))
         self.tag_counts = [1 + arguments, 1, 1, 1]
         self.tagger = nn.Sequential(
             nn.Linear(size, 2 * width), nn.GELU(), nn.Linear(2 * width, sum(self.tag_counts))
@@ -45,7 +47,11 @@ class ConceptReader(nn.Module):
         content = ~(ids[:, :, None] == self.marker_ids).any(-1)
         if present is not None:
             content = content & present
-        meanings = functional.normalize((hidden - self.centre) * self.stretch, dim=-1)
+        in_context = functional.normalize((hidden - self.centre) * self.stretch, dim=-1)
+        spelling = functional.normalize(
+            self.encoder.get_input_embeddings()(ids) - self.spelling_centre, dim=-1
+        )
+        meanings = torch.cat([in_context * (1 - _SPELLING) ** 0.5, spelling * _SPELLING**0.5], -1)
         hidden = self.dropout(hidden)
         arguments, *singles = self.tagger(hidden).float().split(self.tag_counts, -1)
         positions = torch.arange(ids.shape[1], device=ids.device)[None]

@@ -78,7 +78,9 @@ class ReaderTargetBuilder:
                     fillers.append(event.subject)
                 for pointer, filler in enumerate(fillers):
                     pointed = [1 + piece for piece in places[filler]] if filler else [0]
-                    pointers[trigger.start : trigger.stop, pointer, pointed] += 1 / len(trigger) / len(pointed)
+                    pointers[trigger.start : trigger.stop, pointer, pointed] += (
+                        1 / len(trigger) / len(pointed)
+                    )
         return ReaderTargets(*map(torch.from_numpy, (ids, present, *arrays)))
 
 

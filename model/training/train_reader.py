@@ -1,5 +1,6 @@
 """Trains the concept reader, and adds it to a checkpoint."""
 
+import copy
 import json
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,6 +28,8 @@ from tidings.model.training.progress import PROGRESS, Progress
 from tidings.model.training.reader_losses import SHOTS, SOMETHING_ELSE, ReaderLosses, ReaderTargetBuilder
 from tidings.model.training.settings import Recipe, describe_run
 
+_PULL_BACK = 0.5  # training merges words that share a trained concept; half-way back, they are apart again
+_REFIT_PROGRESS = f"refit-{PROGRESS}"
 _POSTS_TO_CENTRE_ON = 64
 _SHIFTS = np.arange(-6, 8, 0.25)
 
@@ -69,7 +72,7 @@ def train_reader(
     torch.manual_seed(recipe.seed)
     reader = _new_reader(checkpoint, splitter, recipe, practice).to(choose_device(device))
     random, epochs = Random(recipe.seed), []
-    for _ in range(recipe.epochs):  # the ontology's few concepts must not outweigh the many others
+    for _ in range(recipe.epochs + 1):  # the ontology's few concepts must not outweigh the many others
         posts = practice + random.sample(labelled, min(len(labelled), len(practice)))
         epochs.append(
             make_batches(posts, splitter.lengths([p.text for p in posts]), recipe.batch_size, random)
@@ -83,7 +86,14 @@ def train_reader(
         lambda: float(np.mean([f1 for f1, _ in trial.fit(reader)])),
     )
     record = describe_run(recipe, vars(inputs)) | {"leave_out": list(leave_out)}
-    fit(reader, epochs, objective, recipe, Progress(folder / PROGRESS, record), reporter)
+    pretrained = copy.deepcopy(reader.encoder)
+    fit(reader, epochs[:-1], objective, recipe, Progress(folder / PROGRESS, record), reporter)
+    reporter.note("Moving the encoder back toward the pretrained one, and refitting the rest")
+    with torch.no_grad():
+        for tuned, original in zip(reader.encoder.parameters(), pretrained.parameters(), strict=True):
+            tuned.lerp_(original, _PULL_BACK)
+    refit = replace(recipe, epochs=1, encoder_learning_rate=0)
+    fit(reader, epochs[-1:], objective, refit, Progress(folder / _REFIT_PROGRESS, record), reporter)
 
     save_reader(reader, folder, int8=recipe.int8)
     (predicate_f1, predicate_weights), (argument_f1, argument_weights) = trial.fit(reader)
@@ -92,7 +102,8 @@ def train_reader(
     export_reader(checkpoint, reader)
     encoder = json.loads(reader.encoder.config.to_json_string())
     ReaderManifest(encoder, recipe.width, predicate_weights, argument_weights, record).write(folder)
-    (folder / PROGRESS).unlink(missing_ok=True)
+    for leftover in (PROGRESS, _REFIT_PROGRESS):
+        (folder / leftover).unlink(missing_ok=True)
 
 
 def _concepts(posts: Sequence[LabelledPost]) -> set[str]:
@@ -111,6 +122,7 @@ def _new_reader(
     ids, present = map(torch.from_numpy, pad([splitter.first_window(post.text).ids for post in sample]))
     with torch.no_grad():
         reader.centre.copy_(encoder(input_ids=ids, attention_mask=present).last_hidden_state[present].mean(0))
+        reader.spelling_centre.copy_(encoder.get_input_embeddings()(ids[present]).mean(0))
     return reader
 
 
