@@ -180,7 +180,8 @@ class _Scene:
         for name, chances in self.arguments.items():
             shares = pointed[1:] * chances
             if name in allowed and shares.sum() >= _WORTH_A_LOOK:
-                yield _Filler(name, float(shares.sum()), self._span(int(shares.argmax())))
+                # A pointer and a match are both unsure of an unfamiliar word: take their geometric mean.
+                yield _Filler(name, float(shares.sum()) ** 0.5, self._span(int(shares.argmax())))
 
     def _span(self, anchor: int) -> tuple[int, int, int]:
         content = self._reading.content

@@ -163,7 +163,7 @@ def test_a_cut_gzip_gives_what_it_has_and_says_where_it_ends():
     assert "cut short" in record.reason
 
 
-@pytest.mark.parametrize("content", [b"", b"\n \n", b"id,text\n", gzip.compress(b"")])
+@pytest.mark.parametrize("content", [b"", b"\n \n", b"id,text\n", gzip.compress(b"", mtime=0)])
 def test_a_file_with_no_records_is_no_error(content):
     assert read(content) == ([], [])
 
