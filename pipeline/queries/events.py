@@ -11,11 +11,12 @@ import pyarrow as pa
 from tidings.config.settings import Settings, SettingsError
 from tidings.pipeline.parquet import EVENTS_FOLDER
 from tidings.pipeline.queries.filters import Filter
-from tidings.pipeline.queries.store import Connection, EventStore, Waiting
+from tidings.pipeline.queries.store import Connection, EventStore, Extent, Waiting
 from tidings.pipeline.queries.waiting import LedgerWaiting
 from tidings.pipeline.records import Event
 
 _NEWEST_FIRST = "ORDER BY created_at DESC NULLS LAST, detected_at DESC, id"
+_FILES_TRIED = (1, 6)
 _BATCH_ROWS = 2_000
 
 
@@ -32,9 +33,9 @@ def find_events(
     store: EventStore, wanted: Filter, limit: int | None = None, skip: int = 0
 ) -> Generator[Event, None, None]:
     """The newest posts first, and those without a time last. Any number of them fits in memory."""
+    narrowed = _narrowed(store, wanted, limit + skip) if limit else wanted
 
     def sort(connection: Connection) -> pa.RecordBatchReader:
-        narrowed = wanted if limit is None else _narrowed(connection, wanted, limit + skip)
         condition, values = narrowed.as_sql()
         connection.execute(
             f"CREATE TEMP TABLE found AS FROM events WHERE {condition} {_NEWEST_FIRST} LIMIT ? OFFSET ?",
@@ -42,7 +43,7 @@ def find_events(
         )
         return connection.table("found").to_arrow_reader(_BATCH_ROWS)
 
-    with store.asked(sort) as batches:
+    with store.asked(sort, narrowed.since) as batches:
         for batch in batches:
             yield from _to_events(batch)
 
@@ -58,12 +59,9 @@ def detected_after(store: EventStore, time: datetime, last_id: str, limit: int) 
     return _select(store, clause, [time, time, last_id, limit])
 
 
-def extent(store: EventStore) -> tuple[int, datetime | None, datetime | None]:
-    """How many events there are, the time of the newest post, and that of the last detection."""
-    query = "SELECT count(*), max(created_at), max(detected_at) FROM events"
-    found = store.ask(lambda connection: connection.sql(query).to_arrow_table())
-    count, newest_post, last_detection = (column[0].as_py() for column in found.columns)
-    return count, newest_post, last_detection
+def extent(store: EventStore) -> Extent:
+    counts, *times = zip(*store.extents(), strict=True)
+    return Extent(sum(counts), *(max(filter(None, some), default=None) for some in times))
 
 
 def _select(store: EventStore, clause: str, values: list[object]) -> list[Event]:
@@ -71,12 +69,23 @@ def _select(store: EventStore, clause: str, values: list[object]) -> list[Event]
     return _to_events(store.ask(lambda connection: connection.sql(query, params=values).to_arrow_table()))
 
 
-def _narrowed(connection: Connection, wanted: Filter, count: int) -> Filter:
-    """Finds the time of the last row first, so that whole rows are read from only a few row groups."""
+def _narrowed(store: EventStore, wanted: Filter, count: int) -> Filter:
+    """Finds the time of the last row first, trying the newest files before all, to read few whole rows."""
+    ends = sorted({one.newest_post for one in store.extents() if one.newest_post}, reverse=True)
+    ends = [end for end in ends if wanted.overlaps(end, end)]
+    for since in [*(ends[rank] for rank in _FILES_TRIED if rank < len(ends)), wanted.since]:
+        if time := _time_of_row(store, replace(wanted, since=since), count):
+            return replace(wanted, since=time)
+    return wanted
+
+
+def _time_of_row(store: EventStore, wanted: Filter, row: int) -> datetime | None:
     condition, values = wanted.as_sql()
     query = f"SELECT created_at FROM events WHERE {condition} ORDER BY 1 DESC NULLS LAST LIMIT 1 OFFSET ?"
-    found = connection.sql(query, params=[*values, count - 1]).to_arrow_table()["created_at"].to_pylist()
-    return replace(wanted, since=found[0]) if found and found[0] else wanted
+    found = store.ask(
+        lambda connection: connection.sql(query, params=[*values, row - 1]).to_arrow_table(), wanted.since
+    )
+    return next(iter(found["created_at"].to_pylist()), None)
 
 
 def _to_events(rows: pa.Table | pa.RecordBatch) -> list[Event]:

@@ -7,11 +7,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tidings.pipeline.errors import StateError
 from tidings.pipeline.parquet import EVENT_SCHEMA, open_events
@@ -21,6 +23,7 @@ from tidings.pipeline.sinks.series import current_files
 Answer = TypeVar("Answer")
 Connection = duckdb.DuckDBPyConnection
 
+_TIMES = ["created_at", "detected_at"]
 _TRIES = 10
 _PAUSE_SECONDS = 0.05
 OPTIONS: dict[str, str | bool | int | float | list[str]] = {
@@ -45,6 +48,16 @@ class _File(NamedTuple):
     changed_at: int
 
 
+class Extent(NamedTuple):
+    events: int
+    newest_post: datetime | None
+    last_detection: datetime | None
+
+    @classmethod
+    def of(cls, table: pa.Table) -> "Extent":
+        return cls(table.num_rows, *(pc.max(table[name]).as_py() for name in _TIMES))
+
+
 class EventStore:
     """Can be shared between threads."""
 
@@ -55,7 +68,7 @@ class EventStore:
         self._spill = tempfile.TemporaryDirectory(prefix="tidings-")
         self._database = duckdb.connect(config={**OPTIONS, "temp_directory": self._spill.name})
         self._database.execute("SET GLOBAL TimeZone = 'UTC'")
-        self._checked: set[_File] = set()
+        self._extents: dict[_File, Extent] = {}
         self._lock = threading.Lock()
         self._seen: tuple[pa.Table, set[_File]] = (self._none_waiting, set())
         self._version = 0
@@ -74,39 +87,57 @@ class EventStore:
                 self._seen, self._version = (waiting, files), self._version + 1
             return self._version
 
-    def ask(self, question: Callable[[Connection], Answer]) -> Answer:
-        with self.asked(question) as answer:
+    def ask(self, question: Callable[[Connection], Answer], since: datetime | None = None) -> Answer:
+        with self.asked(question, since) as answer:
             return answer
 
     @contextmanager
-    def asked(self, question: Callable[[Connection], Answer]) -> Iterator[Answer]:
+    def asked(
+        self, question: Callable[[Connection], Answer], since: datetime | None = None
+    ) -> Iterator[Answer]:
         """Calls it with a connection that has the view `events`, and again if a file changed meanwhile.
 
         The connection stays open inside the block, for an answer that reads from a temporary table.
+        A question only about posts from `since` on can say so, and the files that have none are left out.
         """
-        with self._steadily(lambda connection, _: question(connection)) as answer:
+        with self._steadily(lambda connection, _: question(connection), since) as answer:
             yield answer
+
+    def extents(self) -> list[Extent]:
+        """Of each file, and of the events that are in none yet."""
+
+        def read(connection: Connection, files: set[_File]) -> list[Extent]:
+            return [
+                *self._extents_of(files).values(),
+                Extent.of(connection.table("unstored").to_arrow_table()),
+            ]
+
+        with self._steadily(read) as found:
+            return found
 
     def facts(self) -> list[Facts]:
         """Of every event. A file's are read once, and kept for as long as it is unchanged."""
 
         def read(connection: Connection, files: set[_File]) -> list[Facts]:
-            self._facts = {file: self._facts.get(file) or _read_facts(file) for file in files}
+            self._facts = {file: self._facts.get(file) or Facts.of(_read(file, COLUMNS)) for file in files}
             return [*self._facts.values(), Facts.of(connection.table("unstored").to_arrow_table())]
 
         with self._facts_lock, self._steadily(read) as found:
             return found
 
     @contextmanager
-    def _steadily(self, question: Callable[[Connection, set[_File]], Answer]) -> Iterator[Answer]:
+    def _steadily(
+        self, question: Callable[[Connection, set[_File]], Answer], since: datetime | None = None
+    ) -> Iterator[Answer]:
         for attempt in range(_TRIES):
             time.sleep(attempt * _PAUSE_SECONDS)
             # In this order, an event that moves to a file is seen twice, which can be mended, and not never.
             waiting, files = self._waiting_now(), self._files()
             with closing(self._database.cursor()) as connection:
                 try:
-                    self._check(files)
-                    _define_events(connection, files, waiting)
+                    newest = {file: extent.newest_post for file, extent in self._extents_of(files).items()}
+                    needed = {file for file, last in newest.items() if not since or (last and last >= since)}
+                    _define_events(connection, needed, waiting)
                     answer = question(connection, files)
                 except (duckdb.Error, OSError, StateError) as error:
                     if files <= self._files():
@@ -133,16 +164,16 @@ class EventStore:
                 found.add(_File(path, status.st_ino, status.st_mtime_ns))
         return found
 
-    def _check(self, files: set[_File]) -> None:
-        for file in files - self._checked:
-            with open_events(Path(file.path), file.path):
-                pass
-        self._checked = files
+    def _extents_of(self, files: set[_File]) -> dict[_File, Extent]:
+        """Opening a file also checks its format."""
+        known = self._extents
+        extents = self._extents = {file: known.get(file) or Extent.of(_read(file, _TIMES)) for file in files}
+        return extents
 
 
-def _read_facts(file: _File) -> Facts:
+def _read(file: _File, columns: list[str]) -> pa.Table:
     with open_events(Path(file.path), file.path) as opened:
-        return Facts.of(opened.read(COLUMNS))
+        return opened.read(columns)
 
 
 def _define_events(connection: Connection, files: set[_File], waiting: pa.Table) -> None:

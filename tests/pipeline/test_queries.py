@@ -53,8 +53,10 @@ def write(folder, name, events):
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
     folder = tmp_path_factory.mktemp("queries") / "it's [x]=1*"
-    write(folder, "part-00000001.parquet", EVENTS[:50])
-    write(folder / "copied", "more.parquet", EVENTS[50:])
+    in_order = sorted(EVENTS[:90], key=lambda event: event.created_at or MARCH - timedelta(days=1))
+    for number in range(9):  # so that a search can leave the older files out
+        write(folder, f"part-{number:08}.parquet", in_order[10 * number :][:10])
+    write(folder / "copied", "more.parquet", EVENTS[90:])
     with closing(EventStore(folder)) as opened:
         yield opened
 
