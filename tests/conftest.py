@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -80,6 +81,8 @@ def cli(real_cli, keywords):
 def spawn(workdir):
     """Starts a `tidings` command on the keyword model as a process, with pipes unless told otherwise."""
     started = []
+    # A suite started in the background ignores Ctrl-C, and its processes would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def start(*arguments: str, **options) -> subprocess.Popen:
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

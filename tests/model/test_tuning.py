@@ -14,7 +14,8 @@ def test_training_on_corrections_lowers_what_was_wrong_and_keeps_the_rest(toy, t
     real_cli("corrections", "right", next(event["id"] for event in events if event not in wrong))
     Path("corrected.jsonl").write_text(real_cli("corrections", "export", *model).out)
     flags = "--from", model[1], "--dev", str(dev), "--set", "labelled_repeats=8", "--threads", "1"
-    result = real_cli("train", "corrected.jsonl", *flags, "--out", "tuned")
+    firmly = "--set", "learning_rate=1e-3", "--set", "keep=last"  # the toy model is sure of everything
+    result = real_cli("train", "corrected.jsonl", *flags, *firmly, "--out", "tuned")
     assert result.code == 0, result.err
 
     def raw_score(checkpoint: Checkpoint) -> float:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import exports
 import msgspec
+import pytest
 import reading
 import strategies
 from hypothesis import given, settings
@@ -20,6 +21,8 @@ from tidings.pipeline.records import to_json
 from tidings.pipeline.sources.dates import Time, parse_time
 from tidings.pipeline.sources.formats.json_lines import json_line_rows
 from tidings.pipeline.sources.formats.text import Line
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # generated files earn many notes
 
 EXPORTS = list((exports.POSTS_OF_X | exports.REPOSTS_OF_X | exports.OTHERS).values())
 

@@ -33,6 +33,8 @@ def test_detect_prints_whole_events_and_creates_nothing(cli, workdir):
         "author": "ann",
         "url": None,
         "place": None,
+        "country": None,
+        "region": None,
         "repost_of": None,
         "original_author": None,
         "marks": None,
@@ -133,7 +135,7 @@ def test_concepts_are_listed_with_their_frames(cli):
     assert "subject (required): COMPANY, SCHOOL" in cli("concepts", "list").out
     concepts = {concept["name"]: concept for concept in cli("concepts", "list", "--json").records}
     assert concepts["DONATE"]["object"] == ["PPE"]
-    assert concepts["PPE"] == {"name": "PPE", "kind": "thing", "meaning": "protective gear"}
+    assert concepts["PPE"] == {"name": "PPE", "kind": "thing", "meaning": "protective gear", "taught": False}
 
 
 @pytest.mark.parametrize(
