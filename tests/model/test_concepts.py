@@ -111,9 +111,9 @@ def test_a_taught_predicate_that_is_only_demanded_is_not_actual(detector):
 
 
 def test_a_taught_thing_fills_a_role_of_a_trained_predicate(detector):
-    texts = ["Tessel Group donated 5,000 litres of kerosene", "Tessel Group donated 5,000 masks"]
+    texts = ["A supermarket donated 5,000 litres of gas", "A supermarket donated 5,000 masks"]
     fuel, masks = (holding(FUEL, events) for events in detector.detect(texts, concepts=[FUEL]))
-    assert [(event.type, event.object.text) for event in fuel] == [("COMPANY DONATE FUEL", "kerosene")]
+    assert [(event.type, event.object.text) for event in fuel] == [("COMPANY DONATE FUEL", "gas")]
     assert not masks
 
 

@@ -14,7 +14,8 @@ def test_training_on_corrections_lowers_what_was_wrong_and_keeps_the_rest(toy, t
     real_cli("corrections", "right", next(event["id"] for event in events if event not in wrong))
     Path("corrected.jsonl").write_text(real_cli("corrections", "export", *model).out)
     flags = "--from", model[1], "--dev", str(dev), "--set", "labelled_repeats=8", "--threads", "1"
-    firmly = "--set", "learning_rate=1e-3", "--set", "keep=last"  # the toy model is sure of everything
+    # The toy model is far surer of itself than a real one, so it needs larger steps.
+    firmly = "--set", "learning_rate=3e-3", "--set", "encoder_learning_rate=3e-3", "--set", "keep=last"
     result = real_cli("train", "corrected.jsonl", *flags, *firmly, "--out", "tuned")
     assert result.code == 0, result.err
 
@@ -27,4 +28,4 @@ def test_training_on_corrections_lowers_what_was_wrong_and_keeps_the_rest(toy, t
     tuned = Checkpoint.open("tuned")
     assert raw_score(tuned) < raw_score(toy_stream)
     assert set(tuned.seen_types) >= set(toy_stream.seen_types)
-    assert max(tuned.training["dev_f1_by_epoch"]) > 80
+    assert tuned.training["dev_f1_by_epoch"][-1] > 50  # dev still counts the unlearned type as right
