@@ -131,7 +131,7 @@ class ReaderLosses:
         )
         examples = torch.stack(list(drawn)).view(len(concepts), SHOTS, -1)
         length = examples.mean(1).norm(dim=-1)
-        each = (meanings @ examples.flatten(0, 1).T).unflatten(-1, (len(concepts), SHOTS)).float()
+        each = (meanings @ examples.flatten(0, 1).T).view(*meanings.shape[:-1], len(concepts), SHOTS).float()
         to_mean, to_nearest, tightness, bias = self._reader.likeness_weights[kind]
         logits: Tensor = to_mean * each.mean(-1) / length + to_nearest * each.amax(-1)
         logits = logits + tightness * length + bias

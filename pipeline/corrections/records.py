@@ -88,7 +88,7 @@ def _span(event: Event, part: str, concepts: Mapping[str, str | None], words: st
         return Span(concept, event.text[start:end], start, end)
     # A concept that has only changed sides keeps its words, and the role that it left has none.
     other = {"subject": "object", "object": "subject"}.get(part)
-    own, opposite = getattr(event, part), other and getattr(event, other)
+    own, opposite = getattr(event, part), getattr(event, other) if other else None
     if opposite and opposite.concept == concept != concepts[str(other)]:
         own = opposite
     elif (

@@ -105,7 +105,9 @@ def story_with_events(state: Path, events: EventStore, story_id: str) -> tuple[S
 def _search(
     shelves: Shelves[Kept], state: Path, rows: str, wanted: Filter, order: str, limit: int | None, skip: int
 ) -> list[tuple[str, str]]:
-    condition, values = replace(wanted, since=None, until=None).as_sql()
+    timeless: Filter = replace(wanted, since=None, until=None)
+    values: list[object]
+    condition, values = timeless.as_sql()
     for clause, time in (('"end" >= ?', wanted.since), ("start < ?", wanted.until)):
         if time:
             condition += f" AND {clause}"

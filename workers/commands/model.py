@@ -66,7 +66,7 @@ def list_models(context: typer.Context, as_json: options.Json = False) -> None:
 
     with open_registry(context) as opened:
         models = [(choice.name, choice.folder, True) for choice in reversed(opened.registry.peek().models)]
-    models.append((opened.own.name, opened.settings.model and str(opened.settings.model), False))
+    models.append((opened.own.name, str(opened.settings.model) if opened.settings.model else None, False))
     for place, (name, folder, in_registry) in enumerate(models):
         record = {"name": name, "folder": folder, "current": not place, "in_registry": in_registry}
         note = "" if in_registry else "  (or whichever a process was started with)"
