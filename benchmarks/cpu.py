@@ -32,7 +32,7 @@ ENCODERS = {
 }
 # Slow systems get fewer posts, so that the whole run takes minutes.
 POSTS = {
-    "tidings": 20_000,
+    "tidings": 6000,
     "minilm": 1500,
     "no-first-stage": 2000,
     "float32": 1500,
@@ -127,7 +127,7 @@ def main() -> None:
             f1 = json.loads(tidings("evaluate", arguments.labelled, "--json", *flags[name]))["type"]["f1"]
         print(f"| {name} | {len(sample):,} | {one:.3g} | {two:.3g} | {f1} |", flush=True)
     if "stages" in arguments.only:
-        alone(1, report_stages, even_sample(texts, 4000), arguments.model)
+        alone(1, report_stages, even_sample(texts, 2000), arguments.model)
 
 
 if __name__ == "__main__":
