@@ -1,5 +1,6 @@
 """Does memory stay flat while ingest is ten times faster than inference, or the sinks are stopped?"""
 
+import os
 import signal
 import statistics
 import time
@@ -57,6 +58,9 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--seconds", type=int, default=100, help="for each of the two scenarios")
     options = parser.parse_args()
+    if not options.kafka:
+        # The stand-in sends the whole backlog in each reply. glibc would keep that buffer after it is freed.
+        os.environ["MALLOC_MMAP_THRESHOLD_"] = "131072"
     results = {scenario: measure(options, scenario) for scenario in ("fast ingest", "stopped sinks")}
     pairs = [
         pair
