@@ -1,0 +1,1 @@
+"""The thesis's experiments: its baselines, protocol and studies. Nothing that serves imports this."""
