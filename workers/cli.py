@@ -7,6 +7,7 @@ import typer
 from tidings.workers.commands import (
     compact,
     concepts,
+    convert,
     correction_uses,
     corrections,
     dead,
@@ -50,6 +51,7 @@ app.command()(serve.serve)
 app.command()(events.events)
 app.command()(findings.stories)
 app.command()(findings.alerts)
+app.command()(convert.convert)
 app.command()(train.train)
 app.command()(train.train_reader)
 app.command()(evaluate.evaluate)

@@ -1,0 +1,1 @@
+"""Public corpora, turned into the files that `tidings train` reads. docs/own-domain.md gives the rules."""
