@@ -27,6 +27,8 @@ READER_WEIGHTS = "reader.safetensors"
 READER_GRAPH = "reader.onnx"
 SCALE = ".scale"  # beside an int8 matrix in WEIGHTS: the factor for each of its rows
 
+SENTENCE_GRAPHS = ("gat", "gcn", "syntactic-gcn", "grn", "s-lstm", "none")
+
 _NEAR_CERTAIN = 1 - 1e-4
 
 
@@ -37,6 +39,33 @@ class Architecture:
     schema_layers: int
     max_pieces: int
     parser: str  # the spaCy pipeline that it was taught by, and that `thesis` also runs on
+    sentence_graph: str = "gat"
+    graph_steps: int = 3  # of grn and s-lstm
+    shared_concepts: bool = True
+    zero_shot_classifier: bool = True
+    arcs: str = "own"  # where `stream` gets its tree: its own head, or the parser
+
+    def __post_init__(self) -> None:
+        for name, choices in (("sentence_graph", SENTENCE_GRAPHS), ("arcs", ("own", "parser"))):
+            if getattr(self, name) not in choices:
+                raise ModelError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
+        if self.arcs == "parser" and self.preset == "thesis":
+            raise ModelError("arcs is for the stream preset only: thesis always runs the parser")
+        if self.arcs == "parser" and not self.reads_tree:
+            raise ModelError(f"arcs cannot be parser: sentence_graph {self.sentence_graph} reads no arcs")
+
+    @property
+    def reads_tree(self) -> bool:
+        return self.sentence_graph not in ("s-lstm", "none")
+
+    @property
+    def reads_labels(self) -> bool:
+        return self.sentence_graph == "syntactic-gcn"
+
+    @property
+    def runs_parser(self) -> bool:
+        """If so, it needs torch and spaCy wherever it runs, and has no ONNX graphs."""
+        return self.preset == "thesis" or self.arcs == "parser"
 
 
 @dataclass(frozen=True)

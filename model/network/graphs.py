@@ -1,4 +1,4 @@
-"""The two graph layers. Each runs on dense torch or on DGL, from the same weights."""
+"""The two published graph layers. Each runs on dense torch or on DGL, from the same weights."""
 
 import os
 from types import ModuleType
@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tidings.model.errors import needs_extra
+from tidings.model.network.tree import Tree
 
 MASKED = -1e4  # a logit that softmax ignores, and that half precision can hold
 _LEAK = 0.2
@@ -34,12 +35,11 @@ class GraphAttention(nn.Module):
         self.transform = nn.Linear(width, width, bias=False)
         self.attend = nn.Linear(width, 2, bias=False)  # the halves of `a`: for node i, for neighbour j
 
-    def forward(self, nodes: Tensor, arcs: Tensor) -> Tensor:
-        """nodes: (posts, n, width). arcs: (posts, n, n), with a loop on every node."""
+    def forward(self, nodes: Tensor, tree: Tree) -> Tensor:
         messages = self.transform(nodes)
         own, other = self.attend(messages).unbind(-1)
         gather = self._gather_on_dgl if self.backend == "dgl" else self._gather_densely
-        return functional.elu(gather(messages, own, other, arcs))
+        return functional.elu(gather(messages, own, other, tree.undirected()))
 
     @staticmethod
     def _gather_densely(messages: Tensor, own: Tensor, other: Tensor, arcs: Tensor) -> Tensor:

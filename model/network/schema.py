@@ -11,6 +11,7 @@ class SchemaGraph(nn.Module):
 
     As published, messages go both ways, so each type shifts the others a little. With
     `concepts_listen` off they go from concepts to types only, and a type depends on its concepts alone.
+    With no layers, a type is the mean of its concepts.
     """
 
     def __init__(self, width: int, layers: int, *, concepts_listen: bool, backend: str = "dense") -> None:

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from tidings.model.network.stream import Pieces, StreamNetwork, rows
+from tidings.model.network.graphs import MASKED
+from tidings.model.network.stream import Parse, Pieces, StreamNetwork, rows
 from tidings.model.runtimes.candidates import CANDIDATES, FAINT, TRIGGERS
 
 
@@ -18,17 +19,22 @@ class Scorer(nn.Module):
             self.register_buffer("type_weights", network.compose())
         self.register_buffer("type_bias", unseen_bias * ~network.seen)
 
-    def forward(self, ids: Tensor, present: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, ids: Tensor, present: Tensor | None = None, parse: Parse | None = None
+    ) -> tuple[Tensor, Tensor]:
         """The `chances` and `places` that `runtimes.candidates` describes."""
         network = self.network
-        pieces = network.read_pieces(ids, present)
+        pieces = network.read_pieces(ids, present, parse)
         triggered = pieces.trigger_logits.softmax(-1)[..., 1:] * pieces.content[..., None]
         trigger_chances, pairs = _largest(triggered.flatten(1), _triggers_to_read(triggered))
         positions = torch.div(pairs, triggered.shape[-1], rounding_mode="trunc")
         predicates = pairs - positions * triggered.shape[-1] + 1
 
         readings = network.read_triggers(pieces, positions)
-        shares = (network.type_logits(readings, predicates, self.type_weights) + self.type_bias).softmax(-1)
+        logits = network.type_logits(readings, predicates, self.type_weights)
+        shares = (logits + self.type_bias).softmax(-1)
+        if network.schema is None:  # a frame may then have no type left at all
+            shares = shares * (logits > MASKED)
         shares, types = _largest(shares, CANDIDATES)
         held = shares + readings.several_logits.sigmoid()[..., None] * _drawn_second(shares)
         trigger_chances = trigger_chances * (trigger_chances >= FAINT)

@@ -8,14 +8,20 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tidings.model.checkpoint import Architecture
+from tidings.model.errors import ModelError
 from tidings.model.indices import Indices
 from tidings.model.network.first_stage import FirstStage
-from tidings.model.network.graphs import MASKED, GraphAttention
+from tidings.model.network.graphs import MASKED
 from tidings.model.network.pointer import Pointer
 from tidings.model.network.schema import SchemaGraph
+from tidings.model.network.sentence_graphs import build_sentence_graph
+from tidings.model.network.tree import Tree
 from tidings.model.ontology import Ontology
+from tidings.model.parsing import LABELS
 
 _DROPOUT = 0.1
+
+Parse = tuple[Tensor, Tensor]  # each piece's head and label, as `parsing.mark_pieces` writes them
 
 
 class Pieces(NamedTuple):
@@ -25,8 +31,8 @@ class Pieces(NamedTuple):
     trigger_logits: Tensor  # NONE, then the predicates
     argument_logits: Tensor  # NONE, then the actors and things
     joined_logits: Tensor  # does it continue the span of the piece before?
-    head_logits: Tensor  # the root, then each piece
-    arcs: Tensor
+    head_logits: Tensor | None  # the root, then each piece; None if the network guesses no arcs
+    label_logits: Tensor | None
     states: Tensor
 
 
@@ -58,6 +64,7 @@ class StreamNetwork(nn.Module):
         backend: str = "dense",
     ) -> None:
         super().__init__()
+        self.architecture = architecture
         self.indices = indices = Indices(ontology)
         self.tag_counts = [len(indices.predicate), len(indices.argument), 1]
         width = architecture.width
@@ -68,14 +75,20 @@ class StreamNetwork(nn.Module):
         with torch.no_grad():  # few pieces are triggers; starting from that spares the first steps
             self.tagger[-1].get_parameter("bias")[0] = 7
         self.context = nn.Linear(encoder_width, width)
-        self.parser = Pointer(encoder_width, width // 2)
-        self.attention = GraphAttention(width, backend)
+        parses = architecture.reads_tree and architecture.arcs == "own"
+        self.parser = Pointer(encoder_width, width // 2) if parses else None
+        self.labeller = (
+            _mlp(encoder_width, width, len(LABELS)) if parses and architecture.reads_labels else None
+        )
+        self.attention = build_sentence_graph(architecture, backend)  # stored under the default's name
         self.norm = nn.LayerNorm(width)
         self.find_subject = Pointer(width, width // 2)
         self.find_object = Pointer(width, width // 2)
         self.judge = _mlp(3 * width, width, 2)
-        self.schema = SchemaGraph(
-            3 * width, architecture.schema_layers, concepts_listen=False, backend=backend
+        self.schema = (
+            SchemaGraph(3 * width, architecture.schema_layers, concepts_listen=False, backend=backend)
+            if architecture.zero_shot_classifier
+            else None
         )
         self.first_stage = FirstStage(encoder.get_input_embeddings().embedding_dim)
         self.seen_weights = nn.Parameter(torch.zeros(len(seen_types), 3 * width))
@@ -96,6 +109,10 @@ class StreamNetwork(nn.Module):
 
     def compose(self, members: Tensor | None = None) -> Tensor:
         """The schema graph's classifier weights, for every valid type or for some rows of `members`."""
+        if self.schema is None:  # W' stands in, which has no weights for an unseen type
+            assert members is None
+            blank = self.seen_weights.new_zeros(len(self.seen), self.seen_weights.shape[1])
+            return blank.masked_scatter(self.seen[:, None], self.seen_weights)
         role_nodes = torch.block_diag(self.concepts, self.concepts, self.concepts)  # type: ignore[no-untyped-call]
         weights: Tensor = self.schema(role_nodes, self.members if members is None else members)
         return weights
@@ -105,8 +122,8 @@ class StreamNetwork(nn.Module):
         logits: Tensor = self.first_stage(self.encoder.get_input_embeddings()(ids).float(), present)
         return logits
 
-    def read_pieces(self, ids: Tensor, present: Tensor | None) -> Pieces:
-        """`present` is False on padding; None says that there is none."""
+    def read_pieces(self, ids: Tensor, present: Tensor | None, parse: Parse | None = None) -> Pieces:
+        """`present` is False on padding; None says that there is none. Only arcs=parser reads `parse`."""
         hidden = self.dropout(self.encoder(input_ids=ids, attention_mask=present).last_hidden_state)
         content = ~(ids[:, :, None] == self.marker_ids).any(-1)
         if present is not None:
@@ -114,18 +131,32 @@ class StreamNetwork(nn.Module):
         trigger_logits, argument_logits, joined_logits = (
             self.tagger(hidden).float().split(self.tag_counts, -1)
         )
-        # Without NONE's second column, the two taggers' outputs line up with the rows of `concepts`.
-        shares = torch.cat([trigger_logits.softmax(-1), argument_logits.softmax(-1)[..., 1:]], -1)
-        nodes = shares @ self.concepts + self.context(hidden)
+        nodes = self.context(hidden)
+        if self.architecture.shared_concepts:
+            # Without NONE's second column, the two taggers' outputs line up with the rows of `concepts`.
+            shares = torch.cat([trigger_logits.softmax(-1), argument_logits.softmax(-1)[..., 1:]], -1)
+            nodes = shares @ self.concepts + nodes
 
         positions = torch.arange(ids.shape[1], device=ids.device)
-        head_logits = self.parser(hidden, positions[None], hidden, content)
+        head_logits = None if self.parser is None else self.parser(hidden, positions[None], hidden, content)
+        label_logits = None if self.labeller is None else self.labeller(hidden).float()
+        if self.attention is not None:
+            tree = self._tree(content, head_logits, label_logits, parse)
+            nodes = nodes + self.dropout(self.attention(nodes, tree))
+        tags = trigger_logits, argument_logits, joined_logits[..., 0]
+        return Pieces(content, *tags, head_logits, label_logits, self.norm(nodes))
+
+    def _tree(
+        self, content: Tensor, head_logits: Tensor | None, label_logits: Tensor | None, parse: Parse | None
+    ) -> Tree:
+        if self.architecture.arcs == "parser":
+            if parse is None:
+                raise ModelError("a model with arcs=parser needs spaCy's parse of each post")
+            return Tree.parsed(content, *parse)
+        if head_logits is None:
+            return Tree(content, torch.zeros_like(content[:, :, None] & content[:, None, :]))
         heads = head_logits.softmax(-1)[..., 1:] * content[:, :, None]
-        arcs = heads + heads.transpose(1, 2) + (positions[:, None] == positions[None, :])
-        states = self.norm(nodes + self.dropout(self.attention(nodes, arcs)))
-        return Pieces(
-            content, trigger_logits, argument_logits, joined_logits[..., 0], head_logits, arcs, states
-        )
+        return Tree(content, heads, None if label_logits is None else label_logits.softmax(-1))
 
     def read_triggers(self, pieces: Pieces, positions: Tensor) -> Readings:
         triggers = rows(pieces.states, positions)
@@ -146,6 +177,8 @@ class StreamNetwork(nn.Module):
         """Scores for the types in each trigger's frame; those of other predicates are masked."""
         match = (readings.readout @ type_weights.T).float() * type_weights.shape[1] ** -0.5
         in_frame = self.type_concepts[:, 1] == predicates[..., None]
+        if self.schema is None:
+            in_frame = in_frame & self.seen
         return torch.where(in_frame, readings.role_evidence + match, MASKED)
 
 

@@ -43,10 +43,10 @@ def load_runtime(
     on_gpu = wants_gpu(device)
     cutoff = checkpoint.calibration.first_stage_cutoff if first_stage else None
     remember = _WINDOWS_REMEMBERED if cache else 0
-    if checkpoint.architecture.preset == "stream" and not on_gpu:
+    if not checkpoint.architecture.runs_parser and not on_gpu:
         engine = OnnxEngine(checkpoint, cutoff, int8=int8)
         return StreamRuntime(checkpoint, splitter, engine, threads or _usable_cores(), remember)
-    with needs_extra("gpu", "a GPU" if on_gpu else "a thesis model"):
+    with needs_extra("gpu", "a GPU" if on_gpu else "a model that runs spaCy"):
         import torch
 
         from tidings.model.network.storage import load_network
@@ -57,7 +57,7 @@ def load_runtime(
         torch.set_num_threads(threads)
     place = choose_device(device)
     network = load_network(checkpoint, splitter.marker_ids).to(place)
-    if isinstance(network, ThesisNetwork):
+    if isinstance(network, ThesisNetwork) or checkpoint.architecture.runs_parser:
         return torch_runtime(checkpoint, splitter, network)
     bias, max_pieces = checkpoint.calibration.unseen_bias, checkpoint.architecture.max_pieces
     on_device = GpuEngine(network, bias, cutoff, max_pieces)
@@ -82,11 +82,14 @@ def load_taught_runtime(
 
 def torch_runtime(checkpoint: Checkpoint, splitter: Splitter, network: "Network") -> Runtime:
     from tidings.model.network.thesis import ThesisNetwork
+    from tidings.model.runtimes.parsed import ParsedRuntime
     from tidings.model.runtimes.thesis import ThesisRuntime
     from tidings.model.runtimes.torch_engine import TorchEngine
 
     if isinstance(network, ThesisNetwork):
         return ThesisRuntime(checkpoint, splitter, network, load_parser(checkpoint.architecture.parser))
+    if checkpoint.architecture.runs_parser:
+        return ParsedRuntime(checkpoint, splitter, network, load_parser(checkpoint.architecture.parser))
     return StreamRuntime(checkpoint, splitter, TorchEngine(network, checkpoint.calibration.unseen_bias))
 
 

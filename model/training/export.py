@@ -18,6 +18,7 @@ from tidings.model.checkpoint import (
     WEIGHTS,
     Checkpoint,
 )
+from tidings.model.errors import ModelError
 from tidings.model.network.reader import ConceptReader
 from tidings.model.network.scorer import Scorer
 from tidings.model.network.stream import StreamNetwork
@@ -38,6 +39,8 @@ class _FirstStage(nn.Module):
 
 def export_graphs(checkpoint: Checkpoint, network: StreamNetwork) -> None:
     """`network` must hold the weights as they were saved."""
+    if checkpoint.architecture.runs_parser:
+        raise ModelError("a model with arcs=parser cannot be exported to ONNX: it runs on torch and spaCy")
     max_pieces = checkpoint.architecture.max_pieces
     scorer = _trace(
         Scorer(network.cpu(), checkpoint.calibration.unseen_bias), ["chances", "places"], max_pieces

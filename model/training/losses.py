@@ -7,14 +7,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from tidings.model.errors import ModelError
 from tidings.model.indices import Indices
 from tidings.model.labels import LabelledPost
 from tidings.model.network.graphs import MASKED
 from tidings.model.network.stream import Readings, StreamNetwork
 from tidings.model.network.thesis import Sentences, ThesisNetwork
-from tidings.model.parsing import Word
+from tidings.model.parsing import UNKNOWN, Word
 from tidings.model.text import Splitter
-from tidings.model.training.stream_targets import UNKNOWN, StreamTargets
+from tidings.model.training.stream_targets import StreamTargets
 
 # Only participants are labelled, so an unmarked word is weak evidence for NONE. At full weight the
 # tagger would learn "a company in a seen event" instead of "a company".
@@ -28,7 +29,9 @@ _ARCS = 0.03  # a post has some forty arcs for each trigger
 def stream_losses(
     network: StreamNetwork, targets: StreamTargets, sentence_weight: float
 ) -> dict[str, Tensor]:
-    pieces = network.read_pieces(targets.ids, targets.present)
+    pieces = network.read_pieces(targets.ids, targets.present, (targets.heads, targets.labels))
+    if network.architecture.arcs == "parser" and _any_unparsed(targets, pieces.content):
+        raise ModelError("arcs=parser needs a parse of every post, swapped and taught ones too")
     readings = network.read_triggers(pieces, targets.positions)
     content = pieces.content[..., None]
     triggers, arguments = at_most_one(targets.triggers), at_most_one(targets.arguments)
@@ -53,11 +56,11 @@ def stream_losses(
         "first_stage": binary(network.guess(targets.ids, targets.present), eventful),
         "several": binary(readings.several_logits, several),
         "extents": _EXTENTS * binary(pieces.joined_logits, at_most_one(targets.joined)),
-        "arcs": _ARCS
-        * functional.cross_entropy(
-            pieces.head_logits.flatten(0, 1), targets.heads.flatten(), ignore_index=UNKNOWN, reduction="sum"
-        ),
     }
+    if pieces.head_logits is not None:
+        sums["arcs"] = _ARCS * _where_known(pieces.head_logits, targets.heads)
+    if pieces.label_logits is not None:
+        sums["labels"] = _ARCS * _where_known(pieces.label_logits, targets.labels)
     tie = (composed.float() - ordinary).square().mean(-1)
     tie = (tie * network.seen).sum() / len(network.seen_weights)
     return {"tie": tie} | {name: total / len(targets.ids) for name, total in sums.items()}
@@ -67,7 +70,18 @@ def _type_loss(network: StreamNetwork, readings: Readings, targets: StreamTarget
     logits = network.type_logits(readings, targets.predicates, weights)
     # An unseen type is no rival in training, or the model would learn that it never happens.
     rivals = network.seen | (targets.types > 0)
-    return cross_entropy(torch.where(rivals, logits, MASKED), at_most_one(targets.types))
+    types = targets.types * network.seen if network.schema is None else targets.types
+    return cross_entropy(torch.where(rivals, logits, MASKED), at_most_one(types))
+
+
+def _any_unparsed(targets: StreamTargets, content: Tensor) -> bool:
+    return bool((content.any(1) & (targets.labels == UNKNOWN).all(1)).any())
+
+
+def _where_known(logits: Tensor, classes: Tensor) -> Tensor:
+    return functional.cross_entropy(
+        logits.flatten(0, 1), classes.flatten(), ignore_index=UNKNOWN, reduction="sum"
+    )
 
 
 def at_most_one(counts: Tensor) -> Tensor:
@@ -87,9 +101,14 @@ class ThesisTargets(NamedTuple):
     present: Tensor
     first_pieces: Tensor
     is_word: Tensor
-    arcs: Tensor
+    heads: Tensor
+    labels: Tensor
     concepts: Tensor  # (posts, words)
     types: Tensor  # (posts,)
+
+    @property
+    def sentences(self) -> Sentences:
+        return Sentences(*self[: len(Sentences._fields)])
 
 
 def thesis_targets(
@@ -111,12 +130,10 @@ def thesis_targets(
 def thesis_losses(
     network: ThesisNetwork, targets: ThesisTargets, sentence_weight: float
 ) -> dict[str, Tensor]:
-    concept_logits, readout = network(Sentences(*targets[:5]))
+    concept_logits, readout = network(targets.sentences)
     ordinary = network.seen_weights
     return {
-        "tags": functional.cross_entropy(
-            concept_logits.flatten(0, 1), targets.concepts.flatten(), ignore_index=UNKNOWN, reduction="sum"
-        ),
+        "tags": _where_known(concept_logits, targets.concepts),
         # Each seen type's squared distance, averaged over the types.
         "tie": (network.compose()[: len(ordinary)] - ordinary).square().sum(-1).mean(),
         "sentence": sentence_weight

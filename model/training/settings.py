@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
+from tidings.model.checkpoint import Architecture
 from tidings.model.errors import ModelError
 
 _CHOICES = {"preset": ("stream", "thesis"), "backend": ("dense", "dgl"), "keep": ("best", "last")}
@@ -12,7 +13,7 @@ _FREE_TO_CHANGE = ("loaders", "save_seconds")  # between a run and its resumptio
 _AT_LEAST = {
     "batch_size": 1,
     "width": 2,
-    "schema_layers": 1,
+    "graph_steps": 1,
     "max_pieces": 16,
     "labelled_repeats": 1,
 }
@@ -39,6 +40,11 @@ class Recipe:
     name: str = "model"
     seed: int = 1
     parser: str = "en_core_web_sm"
+    sentence_graph: str = Architecture.sentence_graph
+    graph_steps: int = Architecture.graph_steps
+    shared_concepts: bool = Architecture.shared_concepts
+    zero_shot_classifier: bool = Architecture.zero_shot_classifier
+    arcs: str = Architecture.arcs
     backend: str = "dense"
     encoder_layers: int | None = None
     encoder_feed_forward: int | None = None
@@ -67,6 +73,10 @@ class Recipe:
             raise ModelError("swaps and first_stage_epochs are for the stream preset only")
         if not self.epochs and not self.first_stage_epochs:
             raise ModelError("epochs must be 1 or more, unless first_stage_epochs is")
+        self.architecture()  # it checks its own settings
+
+    def architecture(self) -> Architecture:
+        return Architecture(**{field.name: getattr(self, field.name) for field in fields(Architecture)})
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,9 @@ from torch import Tensor
 from tidings.model.detection import Span
 from tidings.model.indices import Indices
 from tidings.model.labels import LabelledEvent, LabelledPost
-from tidings.model.parsing import Word, align
+from tidings.model.parsing import UNKNOWN, Word, mark_pieces
 from tidings.model.text import Splitter, pad, pieces_within
 
-UNKNOWN = -100
 _MOST_TRIGGERS = 12
 
 
@@ -29,6 +28,7 @@ class StreamTargets(NamedTuple):
     arguments: Tensor  # (posts, pieces, actors and things), without NONE
     joined: Tensor  # (posts, pieces, 2): no, yes
     heads: Tensor  # (posts, pieces): 0 for the root, else 1 + the head's place, or UNKNOWN
+    labels: Tensor  # (posts, pieces): of the arc from that head, or UNKNOWN
     positions: Tensor  # (posts, triggers)
     predicates: Tensor
     pointers: Tensor  # (posts, triggers, 2, 1 + pieces): subject and object
@@ -72,6 +72,7 @@ class TargetBuilder:
             "arguments": np.zeros((*ids.shape, len(indices.argument) - 1), np.float32),
             "joined": np.zeros((*ids.shape, 2), np.float32),
             "heads": np.full(ids.shape, UNKNOWN),
+            "labels": np.full(ids.shape, UNKNOWN),
             "positions": np.zeros(by_trigger, np.int64),
             "predicates": np.ones(by_trigger, np.int64),
             "pointers": np.zeros((*by_trigger, 2, 1 + ids.shape[1]), np.float32),
@@ -81,7 +82,7 @@ class TargetBuilder:
         for row, (post, window) in enumerate(zip(posts, windows, strict=True)):
             own = {name: array[row] for name, array in arrays.items()}
             if post.text in self._parses:
-                _mark_heads(own["heads"], self._parses[post.text], window)
+                mark_pieces(own["heads"], own["labels"], self._parses[post.text], window.encoding.offsets)
             for slot, (position, events) in enumerate(triggers[row]):
                 own["positions"][slot] = position
                 own["predicates"][slot] = indices.predicate[events[0].predicate.concept]
@@ -111,18 +112,3 @@ def mark_extent(joined: NDArray[np.float32], pieces: range, weight: float) -> No
     joined[pieces.start, 0] += weight
     joined[pieces.start + 1 : pieces.stop, 1] += weight
     joined[pieces.stop : pieces.stop + 1, 0] += weight
-
-
-def _mark_heads(heads: NDArray[np.int64], words: Sequence[Word], window: _Window) -> None:
-    """A word's first piece points at its head's first piece, and its other pieces at that first one."""
-    pieces = align(words, window.encoding.offsets)
-    for index, word in enumerate(words):
-        if not pieces[index]:
-            continue
-        first, *others = pieces[index]
-        for other in others:
-            heads[other] = first + 1
-        if word.head == index:
-            heads[first] = 0
-        elif pieces[word.head]:
-            heads[first] = pieces[word.head][0] + 1

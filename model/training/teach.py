@@ -27,7 +27,9 @@ class Teacher:
         for checkpoint in checkpoints:
             runtime = load_runtime(checkpoint, device, threads, first_stage=False, int8=False, cache=False)
             if not isinstance(runtime, StreamRuntime) or checkpoint.ontology != self.ontology:
-                raise ModelError(f"{checkpoint.folder}: teachers must be stream models with one ontology")
+                raise ModelError(
+                    f"{checkpoint.folder}: teachers must be stream models (arcs=own) with one ontology"
+                )
             self._runtimes.append(runtime)
 
     def label(self, posts: Iterable[LabelledPost]) -> Iterator[LabelledPost]:

@@ -1,6 +1,7 @@
 """A training run from labelled files to a finished checkpoint."""
 
 import shutil
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,6 @@ from tidings.model.checkpoint import (
     READER_WEIGHTS,
     TOKENIZER,
     WEIGHTS,
-    Architecture,
     Calibration,
     Checkpoint,
 )
@@ -21,6 +21,7 @@ from tidings.model.errors import ModelError
 from tidings.model.network.storage import Network, build_network, load_network, load_reader, save_network
 from tidings.model.network.thesis import ThesisNetwork
 from tidings.model.ontology import Ontology
+from tidings.model.parsing import Word
 from tidings.model.runtimes.loading import load_splitter
 from tidings.model.runtimes.torch_engine import choose_device
 from tidings.model.text import Splitter
@@ -29,7 +30,7 @@ from tidings.model.training.corpus import Corpus
 from tidings.model.training.export import export_graphs, export_reader
 from tidings.model.training.loop import Objective, Reporter, fit
 from tidings.model.training.losses import stream_losses, thesis_losses, thesis_targets
-from tidings.model.training.parse_cache import parse_all
+from tidings.model.training.parse_cache import parse_for
 from tidings.model.training.pretrained import load_pretrained, set_dropout
 from tidings.model.training.progress import PROGRESS, Progress
 from tidings.model.training.screening import fit_first_stage
@@ -59,9 +60,7 @@ def train(inputs: Inputs, recipe: Recipe, folder: Path, device: str, reporter: R
     if source:  # a few posts more must not make it forget which types it has seen
         seen = {*corpus.seen_types, *source.seen_types}.difference(corpus.withheld_types)
         corpus = replace(corpus, seen_types=tuple(name for name in ontology.types if name in seen))
-    architecture = Architecture(
-        recipe.preset, recipe.width, recipe.schema_layers, recipe.max_pieces, recipe.parser
-    )
+    architecture = recipe.architecture()
     record = _record(inputs, recipe)
     checkpoint = Checkpoint(
         folder,
@@ -84,11 +83,11 @@ def train(inputs: Inputs, recipe: Recipe, folder: Path, device: str, reporter: R
     folder.mkdir(parents=True, exist_ok=True)
 
     calibrator = Calibrator(checkpoint, splitter, network, corpus.dev)
-    objective = _objective(
-        network, splitter, corpus, recipe, inputs.parse_cache or folder / _PARSES, calibrator
-    )
+    epochs = corpus.epochs(recipe, ontology, splitter)
+    parses = parse_for(architecture, corpus.labelled, epochs, inputs.parse_cache or folder / _PARSES)
+    objective = _objective(network, splitter, parses, recipe, calibrator)
     progress = Progress(folder / PROGRESS, record)
-    fit(network, corpus.epochs(recipe, ontology, splitter), objective, recipe, progress, reporter)
+    fit(network, epochs, objective, recipe, progress, reporter)
     if recipe.first_stage_epochs and not isinstance(network, ThesisNetwork):
         posts = corpus.labelled + corpus.taught + corpus.screening
         reporter.note(f"Training the first stage on {len(posts):,} posts")
@@ -104,7 +103,9 @@ def train(inputs: Inputs, recipe: Recipe, folder: Path, device: str, reporter: R
         ),
         training=record | {"dev_f1_by_epoch": [round(f1, 1) for f1 in progress.dev_f1]},
     )
-    if recipe.export and not isinstance(network, ThesisNetwork):
+    if recipe.export and architecture.arcs == "parser":
+        reporter.note("With arcs=parser there is no export to ONNX: this model runs on torch and spaCy")
+    elif recipe.export and not isinstance(network, ThesisNetwork):
         reporter.note("Exporting to ONNX")
         export_graphs(checkpoint, network)
         if source and source.can_be_taught:
@@ -130,18 +131,20 @@ def _continued(checkpoint: Checkpoint, source: Checkpoint, recipe: Recipe) -> tu
     network.load_state_dict(trained.state_dict() | {"seen_weights": network.seen_weights})
     with torch.no_grad():  # the seen types may differ, so their ordinary weights start from the composed ones
         network.seen_weights.copy_(network.compose()[network.seen])
+        if network.schema is None:  # nothing is composed, so they are carried over by name
+            known = dict(zip(source.seen_types, trained.seen_weights, strict=True))
+            for name, weights in zip(checkpoint.seen_types, network.seen_weights, strict=True):
+                weights.copy_(known.get(name, weights))
     return splitter, network
 
 
 def _objective(
     network: Network,
     splitter: Splitter,
-    corpus: Corpus,
+    parses: Mapping[str, Sequence[Word]],
     recipe: Recipe,
-    parse_cache: Path,
     calibrator: Calibrator,
 ) -> Objective:
-    parses = parse_all((post.text for post in corpus.labelled), recipe.parser, parse_cache)
     weight = recipe.sentence_loss_weight
     if isinstance(network, ThesisNetwork):
         targets = partial(thesis_targets, splitter, network.indices, parses)

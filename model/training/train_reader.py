@@ -51,8 +51,8 @@ def train_reader(
 ) -> None:
     """Posts that hold a concept of `leave_out` are not trained on. A stopped run resumes."""
     folder, ontology = checkpoint.folder, checkpoint.ontology
-    if checkpoint.architecture.preset != "stream" or checkpoint.can_be_taught:
-        raise ModelError(f"{folder} must be a stream model that has no concept reader yet")
+    if checkpoint.architecture.runs_parser or checkpoint.can_be_taught:
+        raise ModelError(f"{folder} must be a stream model with its own arcs and no concept reader yet")
     recipe = replace(recipe, train_embeddings=False)  # they are the detector's
     if unknown := set(leave_out) - set(ontology.concepts):
         raise ModelError(f"cannot leave out {min(unknown)}, which is not a concept of this model")

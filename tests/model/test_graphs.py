@@ -7,6 +7,7 @@ from torch.nn import functional
 from tidings.model.network.graphs import GraphAttention
 from tidings.model.network.schema import SchemaGraph
 from tidings.model.network.storage import load_network
+from tidings.model.network.tree import Tree
 from tidings.model.runtimes.loading import load_splitter
 from tidings.model.training.losses import stream_losses
 from tidings.model.training.stream_targets import TargetBuilder
@@ -14,24 +15,23 @@ from tidings.model.training.stream_targets import TargetBuilder
 os.environ.setdefault("DGLBACKEND", "pytorch")
 
 
-def trees(posts, size):
-    arcs = torch.eye(size).repeat(posts, 1, 1)
+def trees(posts, size, noise=0):
+    heads = noise * torch.rand(posts, size, size)
     for post in range(posts):
         for word in range(1, size):
-            head = int(torch.randint(word, ()))
-            arcs[post, word, head] = arcs[post, head, word] = 1
-    return arcs
+            heads[post, word, torch.randint(word, ())] = 1
+    return Tree(torch.ones(posts, size, dtype=torch.bool), heads)
 
 
 def members(types=7, concepts=5):
     return torch.stack([(torch.randperm(concepts) < 1 + row % 3).float() for row in range(types)])
 
 
-def outputs_and_gradients(layer, *inputs):
-    inputs = [tensor.clone().requires_grad_() for tensor in inputs]
-    output = layer(*inputs)
+def outputs_and_gradients(layer, nodes, graph):
+    nodes = nodes.clone().requires_grad_()
+    output = layer(nodes, graph)
     (output * torch.linspace(-1, 2, output.numel()).view_as(output)).sum().backward()
-    return [output, inputs[0].grad, *(parameter.grad for parameter in layer.parameters())]
+    return [output, nodes.grad, *(parameter.grad for parameter in layer.parameters())]
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +43,7 @@ def seeded():
 def test_attention_agrees_between_dense_and_dgl(soft):
     dense, on_dgl = GraphAttention(8), GraphAttention(8, "dgl")
     on_dgl.load_state_dict(dense.state_dict())
-    inputs = torch.randn(3, 6, 8), trees(3, 6) + soft * torch.rand(3, 6, 6)
+    inputs = torch.randn(3, 6, 8), trees(3, 6, noise=soft)
     torch.testing.assert_close(outputs_and_gradients(dense, *inputs), outputs_and_gradients(on_dgl, *inputs))
 
 
@@ -70,12 +70,12 @@ def test_a_checkpoint_gives_the_same_loss_and_gradients_on_both_backends(toy_str
 def test_attention_is_the_published_gat_layer():
     import dgl
 
-    ours, nodes, arcs = GraphAttention(8), torch.randn(1, 6, 8), trees(1, 6)
+    ours, nodes, tree = GraphAttention(8), torch.randn(1, 6, 8), trees(1, 6)
     reference = dgl.nn.GATConv(8, 8, num_heads=1, activation=functional.elu, bias=False)
     reference.fc.weight.data = ours.transform.weight.data
     reference.attn_r.data, reference.attn_l.data = ours.attend.weight.data.view(2, 1, 1, 8)
-    expected = reference(dgl.graph(arcs[0].nonzero(as_tuple=True)), nodes[0])
-    torch.testing.assert_close(ours(nodes, arcs)[0], expected[:, 0])
+    expected = reference(dgl.graph(tree.undirected()[0].nonzero(as_tuple=True)), nodes[0])
+    torch.testing.assert_close(ours(nodes, tree)[0], expected[:, 0])
 
 
 def test_the_thesis_schema_graph_is_the_published_gcn():
