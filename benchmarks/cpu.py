@@ -32,7 +32,7 @@ ENCODERS = {
 }
 # Slow systems get fewer posts, so that the whole run takes minutes.
 POSTS = {
-    "tidings": 6000,
+    "tidings": 20_000,
     "minilm": 1500,
     "no-first-stage": 2000,
     "float32": 1500,

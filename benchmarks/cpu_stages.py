@@ -23,26 +23,29 @@ from tidings.pipeline.registry.revisions import ALL_TYPES
 
 def report_stages(texts: list[str], model: Path) -> None:
     spent: Counter[str] = Counter()
-    lengths = []
+    reads: list[tuple[int, int, float]] = []  # each window's pieces, the cutoffs that it passed, and seconds
 
     def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
         def run(*arguments: Any, **keywords: Any) -> Any:
             started = time.perf_counter()
             result = function(*arguments, **keywords)
             spent[stage] += time.perf_counter() - started
-            if stage == "encoder and graphs":
-                lengths.append(arguments[1]["ids"].size)
             return result
 
         return run
+
+    def read(engine: OnnxEngine, ids: list[int], cutoffs: Any, untimed: Any = OnnxEngine._read) -> Any:
+        started = time.perf_counter()
+        result = untimed(engine, ids, cutoffs)
+        reads.append((len(ids), int(result[2]), time.perf_counter() - started))
+        return result
 
     inference = Inference(Detector(model, threads=1, device="cpu"), threshold=None, include_not_actual=False)
     inference.warm_up()
     with (
         tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file,
         patch.object(Splitter, "windows", timed("tokenising", Splitter.windows)),
-        patch.object(OnnxEngine, "_passes", timed("first stage", OnnxEngine._passes)),
-        patch.object(OnnxEngine, "_read", timed("encoder and graphs", OnnxEngine._read)),
+        patch.object(OnnxEngine, "_read", timed("the network", read)),
     ):
         file.writelines(json.dumps({"id": number, "text": text}) + "\n" for number, text in enumerate(texts))
         file.flush()
@@ -55,18 +58,23 @@ def report_stages(texts: list[str], model: Path) -> None:
     print("\n| Stage | Milliseconds a post | Share |\n|---|---|---|")
     for stage, seconds in spent.items():
         print(f"| {stage} | {1000 * seconds / len(texts):.2f} | {seconds / spent.total():.0%} |")
-    reached = multiply_adds(Checkpoint.open(model), lengths) / spent["encoder and graphs"] / 1e9
-    print(f"\n{len(lengths) / len(texts):.1%} of posts reach the encoder.")
-    print(f"It does {reached:.1f} G multiply-adds a second.")
-    for name, peak in peaks().items():
-        print(f"It does {reached:.1f} G multiply-adds/s: {reached / peak:.0%} of {name} peak, {peak:.1f}.")
+    report_network(Checkpoint.open(model), reads, spent.total())
 
 
-def multiply_adds(checkpoint: Checkpoint, lengths: list[int]) -> int:
-    """The encoder's alone."""
+def report_network(checkpoint: Checkpoint, reads: list[tuple[int, int, float]], all_seconds: float) -> None:
     shape = json.loads(checkpoint.file(ENCODER_CONFIG).read_text())
     width, inner = shape["hidden_size"], shape["intermediate_size"]
-    return shape["num_hidden_layers"] * sum(n * width * (4 * width + 2 * inner + 2 * n) for n in lengths)
+    depths = [*range(1 + checkpoint.architecture.exits), shape["num_hidden_layers"]]
+    print("\n| Encoder layers run | Windows | Milliseconds each | Share of all time |\n|---|---|---|---|")
+    for gate, depth in enumerate(depths):
+        if times := [seconds for _, passed, seconds in reads if passed == gate]:
+            share, each = len(times) / len(reads), 1000 * sum(times) / len(times)
+            print(f"| {depth} | {share:.0%} | {each:.2f} | {sum(times) / all_seconds:.0%} |")
+    products = sum(depths[passed] * n * width * (4 * width + 2 * inner + 2 * n) for n, passed, _ in reads)
+    reached = products / sum(seconds for *_, seconds in reads) / 1e9
+    print(f"\nThe encoder does {reached:.1f} G multiply-adds in each of the network's seconds.")
+    for name, peak in peaks().items():
+        print(f"That is {reached / peak:.0%} of the {name} peak, {peak:.1f}.")
 
 
 def peaks(size: int = 1024) -> dict[str, float]:

@@ -21,7 +21,6 @@ TOKENIZER = "tokenizer.json"
 WEIGHTS = "weights.safetensors"
 GRAPH = "model.onnx"
 INT8_GRAPH = "model.int8.onnx"
-FIRST_STAGE_GRAPH = "first-stage.onnx"
 READER_MANIFEST = "reader.json"
 READER_WEIGHTS = "reader.safetensors"
 READER_GRAPH = "reader.onnx"
@@ -44,6 +43,7 @@ class Architecture:
     shared_concepts: bool = True
     zero_shot_classifier: bool = True
     arcs: str = "own"  # where `stream` gets its tree: its own head, or the parser
+    exits: int = 0  # how many of the encoder's lowest layers a window can leave after
 
     def __post_init__(self) -> None:
         for name, choices in (("sentence_graph", SENTENCE_GRAPHS), ("arcs", ("own", "parser"))):
@@ -51,6 +51,8 @@ class Architecture:
                 raise ModelError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
         if self.arcs == "parser" and self.preset == "thesis":
             raise ModelError("arcs is for the stream preset only: thesis always runs the parser")
+        if self.exits and self.runs_parser:
+            raise ModelError("exits are for the stream preset only, with its own arcs")
         if self.arcs == "parser" and not self.reads_tree:
             raise ModelError(f"arcs cannot be parser: sentence_graph {self.sentence_graph} reads no arcs")
 
@@ -76,7 +78,7 @@ class Calibration:
     intercept: float = 0.0
     threshold: float = 0.5
     unseen_bias: float = 0.0
-    first_stage_cutoff: float | None = None  # a logit; None lets every post through
+    cutoffs: Sequence[float] = ()  # a logit for the first stage, then one for each exit; none drop nothing
 
     def score(self, raw: float) -> float:
         return _sigmoid(self.slope * logit(raw) + self.intercept)
@@ -148,6 +150,12 @@ class Checkpoint:
             raise ModelError(f"{self.folder} cannot be taught concepts yet: run `tidings train-reader` on it")
         with _reading_manifest(self.folder / READER_MANIFEST) as manifest:
             return ReaderManifest(**manifest)
+
+    def cutoffs(self, *, first_stage: bool) -> list[float]:
+        """The least that each guess about a window may be, if the window is to be read on."""
+        if first_stage and self.calibration.cutoffs:
+            return list(self.calibration.cutoffs)
+        return [-math.inf] * (1 + self.architecture.exits)
 
     def file(self, name: str) -> Path:
         return _existing(self.folder, name)

@@ -23,8 +23,15 @@ class Scorer(nn.Module):
         self, ids: Tensor, present: Tensor | None = None, parse: Parse | None = None
     ) -> tuple[Tensor, Tensor]:
         """The `chances` and `places` that `runtimes.candidates` describes."""
+        return self._decode(self.network.read_pieces(ids, present, parse))
+
+    def with_guesses(self, ids: Tensor, present: Tensor | None = None) -> tuple[Tensor, ...]:
+        """The same two, and then the guess of the first stage and of each exit."""
+        pieces = self.network.read_pieces(ids, present)
+        return *self._decode(pieces), *self.network.guesses(ids, present, pieces)
+
+    def _decode(self, pieces: Pieces) -> tuple[Tensor, Tensor]:
         network = self.network
-        pieces = network.read_pieces(ids, present, parse)
         triggered = pieces.trigger_logits.softmax(-1)[..., 1:] * pieces.content[..., None]
         trigger_chances, pairs = _largest(triggered.flatten(1), _triggers_to_read(triggered))
         positions = torch.div(pairs, triggered.shape[-1], rounding_mode="trunc")

@@ -10,6 +10,7 @@ from torch.nn import functional
 from tidings.model.checkpoint import Architecture
 from tidings.model.errors import ModelError
 from tidings.model.indices import Indices
+from tidings.model.network.exits import Exits, eventful
 from tidings.model.network.first_stage import FirstStage
 from tidings.model.network.graphs import MASKED
 from tidings.model.network.pointer import Pointer
@@ -34,6 +35,7 @@ class Pieces(NamedTuple):
     head_logits: Tensor | None  # the root, then each piece; None if the network guesses no arcs
     label_logits: Tensor | None
     states: Tensor
+    exit_logits: list[Tensor]
 
 
 class Readings(NamedTuple):
@@ -91,6 +93,9 @@ class StreamNetwork(nn.Module):
             else None
         )
         self.first_stage = FirstStage(encoder.get_input_embeddings().embedding_dim)
+        if architecture.exits and architecture.exits >= (depth := encoder.config.num_hidden_layers):
+            raise ModelError(f"exits must be fewer than the encoder's {depth} layers")
+        self.exits = Exits(encoder_width, architecture.exits)
         self.seen_weights = nn.Parameter(torch.zeros(len(seen_types), 3 * width))
 
         seen = set(seen_types)
@@ -122,9 +127,13 @@ class StreamNetwork(nn.Module):
         logits: Tensor = self.first_stage(self.encoder.get_input_embeddings()(ids).float(), present)
         return logits
 
+    def guesses(self, ids: Tensor, present: Tensor | None, pieces: Pieces) -> list[Tensor]:
+        """The first stage's guess, and then each exit's."""
+        return [self.guess(ids, present), *(eventful(logits, present) for logits in pieces.exit_logits)]
+
     def read_pieces(self, ids: Tensor, present: Tensor | None, parse: Parse | None = None) -> Pieces:
         """`present` is False on padding; None says that there is none. Only arcs=parser reads `parse`."""
-        hidden = self.dropout(self.encoder(input_ids=ids, attention_mask=present).last_hidden_state)
+        hidden, exit_logits = self._encode(ids, present)
         content = ~(ids[:, :, None] == self.marker_ids).any(-1)
         if present is not None:
             content = content & present
@@ -144,7 +153,12 @@ class StreamNetwork(nn.Module):
             tree = self._tree(content, head_logits, label_logits, parse)
             nodes = nodes + self.dropout(self.attention(nodes, tree))
         tags = trigger_logits, argument_logits, joined_logits[..., 0]
-        return Pieces(content, *tags, head_logits, label_logits, self.norm(nodes))
+        return Pieces(content, *tags, head_logits, label_logits, self.norm(nodes), exit_logits)
+
+    def _encode(self, ids: Tensor, present: Tensor | None) -> tuple[Tensor, list[Tensor]]:
+        asked = {"output_hidden_states": True} if self.architecture.exits else {}
+        encoded = self.encoder(input_ids=ids, attention_mask=present, **asked)
+        return self.dropout(encoded.last_hidden_state), self.exits(encoded.hidden_states[1:]) if asked else []
 
     def _tree(
         self, content: Tensor, head_logits: Tensor | None, label_logits: Tensor | None, parse: Parse | None

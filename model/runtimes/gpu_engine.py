@@ -22,10 +22,10 @@ class GpuEngine:
     batches = True
 
     def __init__(
-        self, network: StreamNetwork, unseen_bias: float, cutoff: float | None, max_pieces: int
+        self, network: StreamNetwork, unseen_bias: float, cutoffs: Sequence[float], max_pieces: int
     ) -> None:
         self._scorer = Scorer(network, unseen_bias).eval()
-        self._cutoff = cutoff
+        self._cutoffs = np.array(cutoffs)
         self._max_pieces = max_pieces
         self._device = network.concepts.device
         self._on_gpu = self._device.type == "cuda"
@@ -42,12 +42,12 @@ class GpuEngine:
         order = np.argsort(-lengths, kind="stable")
         inputs = torch.from_numpy(np.where(present, ids, -1)[order])
         with self._lock, torch.inference_mode():
-            chances, places, logits = (
+            chances, places, guesses = (
                 part.numpy()[np.argsort(order)] for part in self._run(inputs, lengths[order])
             )
-        if self._cutoff is not None and not every_window:
+        if not every_window:
             # It saves a GPU nothing, but the events must be those that a CPU gives.
-            chances[logits < self._cutoff] = 0
+            chances[(guesses < self._cutoffs).any(1)] = 0
         return chances, places
 
     def _run(self, inputs: Tensor, lengths: Sequence[int]) -> list[Tensor]:
@@ -89,8 +89,8 @@ class GpuEngine:
     def _forward(self, batch: Tensor) -> Sequence[Tensor]:
         ids, present = batch.clamp_min(0), batch >= 0
         with torch.autocast("cuda", torch.float16, enabled=self._on_gpu, cache_enabled=False):
-            chances, places = self._scorer(ids, present)
-            return chances, places.int(), self._scorer.network.guess(ids, present)
+            chances, places, *guesses = self._scorer.with_guesses(ids, present)
+            return chances, places.int(), torch.stack(guesses, 1)
 
     def _use_batches_smaller_than(self, rows: int) -> None:
         self._rows = tuple(smaller for smaller in self._rows if smaller < rows)

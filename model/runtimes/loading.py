@@ -41,10 +41,10 @@ def load_runtime(
         raise ModelError(f"threads must be 1 or more, not {threads}")
     splitter = load_splitter(checkpoint)
     on_gpu = wants_gpu(device)
-    cutoff = checkpoint.calibration.first_stage_cutoff if first_stage else None
+    cutoffs = checkpoint.cutoffs(first_stage=first_stage)
     remember = _WINDOWS_REMEMBERED if cache else 0
     if not checkpoint.architecture.runs_parser and not on_gpu:
-        engine = OnnxEngine(checkpoint, cutoff, int8=int8)
+        engine = OnnxEngine(checkpoint, cutoffs, int8=int8)
         return StreamRuntime(checkpoint, splitter, engine, threads or _usable_cores(), remember)
     with needs_extra("gpu", "a GPU" if on_gpu else "a model that runs spaCy"):
         import torch
@@ -60,7 +60,7 @@ def load_runtime(
     if isinstance(network, ThesisNetwork) or checkpoint.architecture.runs_parser:
         return torch_runtime(checkpoint, splitter, network)
     bias, max_pieces = checkpoint.calibration.unseen_bias, checkpoint.architecture.max_pieces
-    on_device = GpuEngine(network, bias, cutoff, max_pieces)
+    on_device = GpuEngine(network, bias, cutoffs, max_pieces)
     return StreamRuntime(checkpoint, splitter, on_device, _CHUNKS_AHEAD_OF_A_GPU, remember)
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tidings.model.checkpoint import (
-    FIRST_STAGE_GRAPH,
     GRAPH,
     INT8_GRAPH,
     READER_GRAPH,
@@ -29,25 +29,23 @@ class OnnxEngine:
 
     batches = False
 
-    def __init__(self, checkpoint: Checkpoint, cutoff: float | None, *, int8: bool) -> None:
+    def __init__(self, checkpoint: Checkpoint, cutoffs: Sequence[float], *, int8: bool) -> None:
         self._network = _session(checkpoint, INT8_GRAPH if int8 else GRAPH)
-        self._first_stage = None if cutoff is None else _session(checkpoint, FIRST_STAGE_GRAPH)
-        self._cutoff = cutoff
+        self._cutoffs = np.array(cutoffs, np.float32)
+        self._no_cutoffs = np.full_like(self._cutoffs, -np.inf)
 
     def score(self, windows: Sequence[Sequence[int]], *, every_window: bool) -> Scored:
         chances = np.zeros((len(windows), CANDIDATES, 2), np.float32)
         places = np.zeros((len(windows), CANDIDATES, PLACES), np.int64)
+        cutoffs = self._no_cutoffs if every_window else self._cutoffs
         for row, ids in enumerate(windows):
-            inputs = {"ids": np.array([ids], np.int64)}
-            if ids and (every_window or self._passes(inputs)):
-                chances[row], places[row] = self._read(inputs)
+            if ids:
+                chances[row], places[row], _ = self._read(ids, cutoffs)
         return chances, places
 
-    def _passes(self, inputs: dict[str, Any]) -> bool:
-        return self._first_stage is None or bool(self._first_stage.run(None, inputs)[0][0] >= self._cutoff)
-
-    def _read(self, inputs: dict[str, Any]) -> Any:
-        return self._network.run(None, inputs)
+    def _read(self, ids: Sequence[int], cutoffs: NDArray[np.float32]) -> Any:
+        """Chances, places, and how many cutoffs the window passed. The graph stops at the first it fails."""
+        return self._network.run(None, {"ids": np.array([ids], np.int64), "cutoffs": cutoffs})
 
 
 class OnnxReader:

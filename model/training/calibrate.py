@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from tidings.model.checkpoint import Calibration, Checkpoint, logit
 from tidings.model.detection import Detection
@@ -20,6 +21,19 @@ _EVENTS_NEEDED = 20
 _FITTED_FROM = 0.1  # fainter candidates are never emitted, and would outnumber those that are
 _THRESHOLDS = [step / 100 for step in range(20, 81, 5)]
 _F1_TOLERANCE = 0.5
+_FIRST_STAGE_SHARE = 0.5  # of the events that may be lost; the exits share the rest
+
+
+def choose_cutoffs(guesses: NDArray[np.float64], recall: float) -> list[float]:
+    """`guesses` has a row for each event. Each column's cutoff loses its share of what may be lost."""
+    exits = guesses.shape[1] - 1
+    shares = np.linspace(_FIRST_STAGE_SHARE, 1, 1 + exits) if exits else [1]
+    kept, cutoffs = np.ones(len(guesses), bool), []
+    for column, share in zip(guesses.T, shares, strict=True):
+        spare = int(len(guesses) * (1 - recall) * share) - np.count_nonzero(~kept)
+        cutoffs.append(round(float(np.sort(column[kept])[spare]) - 0.001, 3))
+        kept &= column >= cutoffs[-1]
+    return cutoffs
 
 
 class Calibrator:
@@ -41,20 +55,21 @@ class Calibrator:
         return replace(calibration, threshold=threshold)
 
     def with_first_stage(self, calibration: Calibration, texts: Sequence[str], recall: float) -> Calibration:
-        """Set the first stage to let through that share of the events which the network finds in `texts`."""
+        """Set the cutoffs to let through that share of the events which the network finds in `texts`."""
         network = self._network
         if not isinstance(network, StreamNetwork) or recall == 1:
             return calibration
         found = self._runtime(calibration).detect(texts, calibration.threshold, actual_only=True)
-        logits = []
+        guesses = []
         for text, events in zip(texts, found, strict=True):
             if events:
                 ids = torch.tensor([self._splitter.first_window(text).ids], device=network.concepts.device)
                 with torch.inference_mode():
-                    logits += [float(network.guess(ids))] * len(events)
-        if len(logits) * (1 - recall) < 1:  # too few to tell
+                    own = network.guesses(ids, None, network.read_pieces(ids, None))
+                guesses += [list(map(float, own))] * len(events)
+        if len(guesses) * (1 - recall) < 1 + network.architecture.exits:  # too few to tell
             return calibration
-        return replace(calibration, first_stage_cutoff=round(float(np.quantile(logits, 1 - recall)), 3))
+        return replace(calibration, cutoffs=choose_cutoffs(np.array(guesses), recall))
 
     def _best_bias(self) -> float:
         seen = set(self._checkpoint.seen_types)

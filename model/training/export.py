@@ -10,7 +10,6 @@ import torch
 from torch import Tensor, nn
 
 from tidings.model.checkpoint import (
-    FIRST_STAGE_GRAPH,
     GRAPH,
     INT8_GRAPH,
     READER_GRAPH,
@@ -23,34 +22,32 @@ from tidings.model.network.reader import ConceptReader
 from tidings.model.network.scorer import Scorer
 from tidings.model.network.stream import StreamNetwork
 from tidings.model.runtimes.reading import Reading
+from tidings.model.training.gating import add_gates, needed_for
 from tidings.model.training.linking import link_weights
 
 _OPSET = 23  # the first with attention as one operator
 
 
-class _FirstStage(nn.Module):
-    def __init__(self, network: StreamNetwork) -> None:
+class _Guessing(nn.Module):
+    def __init__(self, scorer: Scorer) -> None:
         super().__init__()
-        self.network = network
+        self.scorer = scorer
 
-    def forward(self, ids: Tensor) -> Tensor:
-        return self.network.guess(ids)
+    def forward(self, ids: Tensor) -> tuple[Tensor, ...]:
+        return self.scorer.with_guesses(ids)
 
 
 def export_graphs(checkpoint: Checkpoint, network: StreamNetwork) -> None:
     """`network` must hold the weights as they were saved."""
     if checkpoint.architecture.runs_parser:
         raise ModelError("a model with arcs=parser cannot be exported to ONNX: it runs on torch and spaCy")
-    max_pieces = checkpoint.architecture.max_pieces
-    scorer = _trace(
-        Scorer(network.cpu(), checkpoint.calibration.unseen_bias), ["chances", "places"], max_pieces
-    )
-    for name, model in {
-        GRAPH: scorer,
-        INT8_GRAPH: copy.deepcopy(scorer),
-        FIRST_STAGE_GRAPH: _trace(_FirstStage(network), ["logits"], max_pieces),
-    }.items():
+    scorer = _Guessing(Scorer(network.cpu(), checkpoint.calibration.unseen_bias))
+    guesses = [f"guess{gate}" for gate in range(1 + checkpoint.architecture.exits)]
+    traced = _trace(scorer, ["chances", "places", *guesses], checkpoint.architecture.max_pieces)
+    for name in (GRAPH, INT8_GRAPH):
+        model = copy.deepcopy(traced)
         link_weights(model, [checkpoint.file(WEIGHTS)], multiply_in_int8=name == INT8_GRAPH)
+        add_gates(model.graph)
         (checkpoint.folder / name).write_bytes(model.SerializeToString())
 
 
@@ -115,11 +112,8 @@ def _skip_head_shuffling(graph: onnx.GraphProto) -> None:
 
 
 def _drop_unused(graph: onnx.GraphProto) -> None:
-    needed = {output.name for output in graph.output}
-    for node in reversed(list(graph.node)):
-        if needed.isdisjoint(node.output):
-            graph.node.remove(node)
-        else:
-            needed.update(node.input)
+    needed = needed_for([output.name for output in graph.output], list(graph.node))
+    for node in [node for node in graph.node if needed.isdisjoint(node.output)]:
+        graph.node.remove(node)
     for initializer in [initializer for initializer in graph.initializer if initializer.name not in needed]:
         graph.initializer.remove(initializer)

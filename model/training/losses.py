@@ -10,8 +10,9 @@ from torch.nn import functional
 from tidings.model.errors import ModelError
 from tidings.model.indices import Indices
 from tidings.model.labels import LabelledPost
+from tidings.model.network import exits
 from tidings.model.network.graphs import MASKED
-from tidings.model.network.stream import Readings, StreamNetwork
+from tidings.model.network.stream import Pieces, Readings, StreamNetwork
 from tidings.model.network.thesis import Sentences, ThesisNetwork
 from tidings.model.parsing import UNKNOWN, Word
 from tidings.model.text import Splitter
@@ -23,6 +24,7 @@ _UNMARKED_WORD = 0.01
 _ARGUMENT_TAGS = 0.5
 _POINTERS = 0.5
 _EXTENTS = 0.2
+_EXITS = 0.3  # shared among them
 _ARCS = 0.03  # a post has some forty arcs for each trigger
 
 
@@ -57,6 +59,8 @@ def stream_losses(
         "several": binary(readings.several_logits, several),
         "extents": _EXTENTS * binary(pieces.joined_logits, at_most_one(targets.joined)),
     }
+    if pieces.exit_logits:
+        sums["exits"] = _EXITS * _exit_loss(pieces, targets, eventful)
     if pieces.head_logits is not None:
         sums["arcs"] = _ARCS * _where_known(pieces.head_logits, targets.heads)
     if pieces.label_logits is not None:
@@ -72,6 +76,18 @@ def _type_loss(network: StreamNetwork, readings: Readings, targets: StreamTarget
     rivals = network.seen | (targets.types > 0)
     types = targets.types * network.seen if network.schema is None else targets.types
     return cross_entropy(torch.where(rivals, logits, MASKED), at_most_one(types))
+
+
+def _exit_loss(pieces: Pieces, targets: StreamTargets, eventful: Tensor) -> Tensor:
+    triggers = targets.triggers.sum(-1)
+    actual = torch.zeros_like(triggers).scatter_add(1, targets.positions, targets.actual[..., 1])
+    marks = torch.stack([triggers, actual], -1).clamp(max=1)
+    marks = torch.stack([1 - marks, marks], -1) * targets.present[..., None, None]
+    each = [
+        binary(logits, marks) / 2 + binary(exits.eventful(logits, targets.present), eventful)
+        for logits in pieces.exit_logits
+    ]
+    return torch.stack(each).mean()
 
 
 def _any_unparsed(targets: StreamTargets, content: Tensor) -> bool:

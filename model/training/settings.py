@@ -45,6 +45,7 @@ class Recipe:
     shared_concepts: bool = Architecture.shared_concepts
     zero_shot_classifier: bool = Architecture.zero_shot_classifier
     arcs: str = Architecture.arcs
+    exits: int = Architecture.exits
     backend: str = "dense"
     encoder_layers: int | None = None
     encoder_feed_forward: int | None = None

@@ -123,12 +123,14 @@ def _new(checkpoint: Checkpoint, recipe: Recipe) -> tuple[Splitter, Network]:
 
 
 def _continued(checkpoint: Checkpoint, source: Checkpoint, recipe: Recipe) -> tuple[Splitter, Network]:
-    if (source.ontology, source.architecture) != (checkpoint.ontology, checkpoint.architecture):
+    alike = replace(checkpoint.architecture, exits=source.architecture.exits) == source.architecture
+    if source.ontology != checkpoint.ontology or not alike:
         raise ModelError(f"{source.folder} has another ontology or architecture ({source.architecture})")
     splitter = load_splitter(source)
     trained = load_network(source, splitter.marker_ids)
     network = build_network(checkpoint, trained.encoder, splitter.marker_ids, recipe.backend)
-    network.load_state_dict(trained.state_dict() | {"seen_weights": network.seen_weights})
+    carried = {name: tensor for name, tensor in trained.state_dict().items() if name != "seen_weights"}
+    network.load_state_dict(carried, strict=False)  # it may gain or lose exits
     with torch.no_grad():  # the seen types may differ, so their ordinary weights start from the composed ones
         network.seen_weights.copy_(network.compose()[network.seen])
         if network.schema is None:  # nothing is composed, so they are carried over by name

@@ -13,6 +13,7 @@ from tidings.model.runtimes.loading import load_splitter, torch_runtime
 from tidings.model.runtimes.onnx_engine import OnnxEngine
 from tidings.model.runtimes.recent import Recent
 from tidings.model.runtimes.stream import StreamRuntime
+from tidings.model.text import pad
 from tidings.pipeline.sources.files import SAMPLE
 
 TEXTS = ["", "rain " * 90, *(json.loads(line)["text"] for line in SAMPLE.read_bytes().splitlines()[::5])]
@@ -36,8 +37,9 @@ def reference():
     return found
 
 
-def batching_runtime(shipped, network, cutoff=None):
-    engine = GpuEngine(network, shipped.calibration.unseen_bias, cutoff, shipped.architecture.max_pieces)
+def batching_runtime(shipped, network, first_stage=False):
+    cutoffs = shipped.cutoffs(first_stage=first_stage)
+    engine = GpuEngine(network, shipped.calibration.unseen_bias, cutoffs, shipped.architecture.max_pieces)
     return StreamRuntime(shipped, load_splitter(shipped), engine)
 
 
@@ -56,13 +58,31 @@ def test_padded_torch_batches_agree_with_onnx_on_each_post_alone(shipped, networ
 
 
 def test_fixed_shape_batches_agree_and_drop_what_the_first_stage_drops(shipped, network):
-    runtime = batching_runtime(shipped, network, shipped.calibration.first_stage_cutoff)
+    runtime = batching_runtime(shipped, network, first_stage=True)
     expected = Detector(device="cpu", int8=False).detect(TEXTS, threshold=LOW)
     assert_same(runtime.detect(TEXTS, LOW, actual_only=True), expected)
 
 
+def test_each_cutoff_alone_drops_the_same_windows_on_both_engines_and_changes_no_other(shipped, network):
+    splitter = load_splitter(shipped)
+    windows = [splitter.first_window(text).ids for text in TEXTS[2:18]]
+    ids, present = map(torch.from_numpy, pad(windows))
+    with torch.inference_mode():
+        guesses = network.guesses(ids, present, network.read_pieces(ids, present))
+    assert len(guesses) == len(shipped.calibration.cutoffs)
+    for gate, guess in enumerate(guesses):
+        cutoffs = shipped.cutoffs(first_stage=False)
+        cutoffs[gate] = float(guess.sort().values[-3:-1].mean())
+        passes = (guess >= cutoffs[gate]).numpy()
+        for engine in (OnnxEngine(shipped, cutoffs, int8=False), GpuEngine(network, 0, cutoffs, 128)):
+            whole, gated = (engine.score(windows, every_window=every)[0] for every in (True, False))
+            assert whole[~passes].any()
+            assert not gated[~passes].any()
+            assert (gated[passes] == whole[passes]).all()
+
+
 def test_running_out_of_memory_makes_batches_smaller(shipped, network, reference, monkeypatch):
-    sizes, forward = [], Scorer.forward
+    sizes, forward = [], Scorer.with_guesses
 
     def cramped(self, ids, present):
         sizes.append(len(ids))
@@ -70,7 +90,7 @@ def test_running_out_of_memory_makes_batches_smaller(shipped, network, reference
             raise torch.OutOfMemoryError
         return forward(self, ids, present)
 
-    monkeypatch.setattr(Scorer, "forward", cramped)
+    monkeypatch.setattr(Scorer, "with_guesses", cramped)
     assert_same(batching_runtime(shipped, network).detect(TEXTS, LOW, actual_only=True), reference)
     assert sizes[:3] == [64, 8, 8]
 

@@ -3,8 +3,11 @@ import sys
 from pathlib import Path
 from random import Random
 
+import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from safetensors.torch import load_file
 from transformers import AutoModel
 
@@ -14,6 +17,8 @@ from tidings.model.evaluation import evaluate
 from tidings.model.labels import read_labelled
 from tidings.model.network.storage import load_network
 from tidings.model.runtimes.loading import load_splitter
+from tidings.model.text import pad
+from tidings.model.training.calibrate import choose_cutoffs
 from tidings.model.training.corpus import Corpus, without
 from tidings.model.training.settings import Recipe
 from tidings.model.training.shrink import narrow_feed_forward
@@ -120,6 +125,27 @@ def test_the_first_stage_can_be_trained_alone_on_more_posts(toy, toy_stream, toy
         after.guess(torch.tensor([splitter.first_window(p.text).ids])).item() > 0 for p in toy_test_posts
     ]
     assert passes == [bool(post.actual_types) for post in toy_test_posts]
+
+
+def test_an_exit_learns_which_posts_hold_an_actual_event(toy, toy_test_posts, tmp_path):
+    with pytest.raises(ModelError, match="exits must be fewer than the encoder's 1 layers"):
+        toy.train(tmp_path, exits=1)
+    model = toy.train(tmp_path, encoder_layers=2, exits=1, epochs=8, export=False, first_stage_recall=0.9)
+    assert len(model.calibration.cutoffs) == 2
+    splitter = load_splitter(model)
+    network = load_network(model, splitter.marker_ids)
+    ids, present = map(torch.from_numpy, pad([splitter.first_window(p.text).ids for p in toy_test_posts]))
+    passes = network.guesses(ids, present, network.read_pieces(ids, present))[1] > 0
+    eventful = torch.tensor([bool(post.actual_types) for post in toy_test_posts])
+    assert (passes == eventful).float().mean() > 0.95 > eventful.float().mean()
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(0, 2**32), st.integers(1, 5), st.floats(0.5, 0.99))
+def test_the_cutoffs_together_keep_the_share_asked_for_and_little_more(seed, gates, recall):
+    guesses = np.random.default_rng(seed).normal(scale=5, size=(500, gates))
+    kept = (guesses >= choose_cutoffs(guesses, recall)).all(1).mean()
+    assert recall <= kept + 1e-9 <= recall + 0.01
 
 
 def test_training_from_a_checkpoint_keeps_what_it_knew(toy, toy_stream, tmp_path):
