@@ -23,8 +23,8 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """For parallel runs. Tests that share costly fixtures stay in one process, and slow ones start first."""
     for item in items:
-        if "toy" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("toy"))
+        if toys := [name for name in ("toy_stream", "toy") if name in item.fixturenames]:
+            item.add_marker(pytest.mark.xdist_group(toys[0]))
         elif not {"spawn", "deployment"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
     items.sort(key=lambda item: ("toy" not in item.fixturenames, "spawn" not in item.fixturenames))
@@ -94,6 +94,25 @@ def spawn(workdir):
     for process in started:
         with process:
             process.kill()
+
+
+@pytest.fixture
+def killed(spawn):
+    """Runs a command as a process that is killed just before its Nth commit, fsync or rename.
+
+    Gives which of the three that was, or None if the command ended well before it.
+    """
+    parent = spawn(stderr=None, env=os.environ | {"KILL_ON_REQUEST": "1"})
+
+    def run(step: int, *arguments: str) -> str | None:
+        print(json.dumps([step, *arguments]), file=parent.stdin, flush=True)
+        if (kind := parent.stdout.readline().strip()) == "exit 0":
+            return None
+        assert kind in ("commit", "fsync", "rename")
+        assert parent.stdout.readline() == f"exit {-signal.SIGKILL}\n"
+        return kind
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """Real processes, really killed."""
 
 import itertools
-import os
 import random
 import signal
 import time
@@ -30,19 +29,16 @@ def assert_readers_see_only_true_events(state: str) -> None:
         assert visible == stored_events("unbroken")[: len(visible)]
 
 
-def test_a_kill_at_each_commit_step_loses_and_doubles_nothing(cli, spawn):
+def test_a_kill_at_each_commit_step_loses_and_doubles_nothing(cli, killed):
     file = write_jsonl("posts.jsonl", with_bad_records(posts(8), every=5))
     command = ("run", file, "--batch-size", "6", "--events-per-file", "4", "--state")
     cli(*command, "unbroken")
     kinds = set()
     for step in itertools.count(1):
         state = f"killed-at-{step}"
-        process = spawn(*command, state, env=os.environ | {"KILL_AT_STEP": str(step)})
-        kind, _ = process.communicate()
-        if process.returncode == 0:
+        if not (kind := killed(step, *command, state)):
             break
-        assert process.returncode == -signal.SIGKILL
-        kinds.add(kind.strip())
+        kinds.add(kind)
         assert_readers_see_only_true_events(state)
         assert cli(*command, state).code == 0
         assert_like_the_unbroken_run(state)

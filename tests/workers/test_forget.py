@@ -1,9 +1,7 @@
 """Deletions and retention in a state folder, through the command line."""
 
 import itertools
-import os
 import shutil
-import signal
 import time
 from pathlib import Path
 
@@ -118,19 +116,14 @@ def test_forget_works_beside_a_run_and_reaches_what_it_has_not_published(cli, sp
     assert (deletion["op"], len(deletion["events"]), event["post_id"]) == ("delete", 4, OTHER_ID)
 
 
-def test_a_forget_that_is_killed_at_any_step_is_finished_by_the_next_run(cli, spawn):
+def test_a_forget_that_is_killed_at_any_step_is_finished_by_the_next_run(cli, killed):
     run(cli, repost(3), OTHER, flags=("--state", "before"))
     run(cli, ORIGINAL, BROKEN, flags=("--state", "before"))
     removed = []
     for step in itertools.count(1, 4):
         state = shutil.copytree("before", f"killed-at-{step}")
-        process = spawn(
-            "forget", "--author", AUTHOR, "--state", state, env=os.environ | {"KILL_AT_STEP": str(step)}
-        )
-        process.communicate()
-        if process.returncode == 0:
+        if not killed(step, "forget", "--author", AUTHOR, "--state", state):
             break
-        assert process.returncode == -signal.SIGKILL
         ids = [event["id"] for event in stored_events(state)]
         assert len(ids) == len(set(ids)) and OTHER_ID in stored_posts(state)
         run(cli, OTHER, flags=("--state", state))

@@ -1,11 +1,13 @@
 """The `tidings` command on the keyword model, as a process that a test can kill.
 
-With KILL_AT_STEP=N it sends itself SIGKILL just before its Nth commit, fsync or rename, and prints which.
-With FAULT="before|after MODULE:FUNCTION N" it does so at that function's Nth call. FAULT_SIGNAL names
-another signal to send there, and FAULT_SLEEP gives seconds to wait instead. REAL_MODEL=1 keeps the model.
+With FAULT="before|after MODULE:FUNCTION N" it sends itself SIGKILL at that function's Nth call. FAULT_SIGNAL
+names another signal to send there, and FAULT_SLEEP gives seconds to wait instead.
+With KILL_ON_REQUEST=1 it serves the `killed` fixture. REAL_MODEL=1 keeps the model.
 """
 
+import importlib
 import itertools
+import json
 import os
 import pkgutil
 import signal
@@ -19,7 +21,27 @@ import stand_in
 from tidings.workers.cli import main
 
 
+class WithoutPandas:
+    """As in the base install. pyarrow imports pandas if it can, which takes a quarter of a short run."""
+
+    def find_spec(self, name, *_):
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
+def fork_for_each_request() -> None:
+    """Returns only in a child, which is to run the command. A fork saves it a second of imports."""
+    importlib.import_module("tidings.workers.local_run")
+    for line in sys.stdin:
+        step, *sys.argv[1:] = json.loads(line)
+        if not (child := os.fork()):
+            return kill_at_step(step)
+        print("exit", os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+    sys.exit()
+
+
 def kill_at_step(fatal_step: int) -> None:
+    """Sends itself SIGKILL just before the Nth commit, fsync or rename, and prints which."""
     steps = itertools.count(1)
 
     def step(kind: str) -> None:
@@ -65,11 +87,12 @@ def fault_at_call(when: str, target: str, fatal_call: str) -> None:
 
 
 if __name__ == "__main__":
+    sys.meta_path.insert(0, WithoutPandas())
     if "REAL_MODEL" not in os.environ:
         keyword_model.install()
     stand_in.mend_this_command()
-    if "KILL_AT_STEP" in os.environ:
-        kill_at_step(int(os.environ["KILL_AT_STEP"]))
+    if "KILL_ON_REQUEST" in os.environ:
+        fork_for_each_request()
     if "FAULT" in os.environ:
         fault_at_call(*os.environ["FAULT"].split())
     main()
