@@ -3,8 +3,10 @@
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
+import duckdb
 import msgspec
 import pyarrow as pa
 
@@ -35,17 +37,21 @@ def find_events(
     """The newest posts first, and those without a time last. Any number of them fits in memory."""
     narrowed = _narrowed(store, wanted, limit + skip) if limit else wanted
 
-    def sort(connection: Connection) -> pa.RecordBatchReader:
-        condition, values = narrowed.as_sql()
+    def sort(among: Filter, connection: Connection) -> duckdb.DuckDBPyRelation:
+        condition, values = among.as_sql()
         connection.execute(
             f"CREATE TEMP TABLE found AS FROM events WHERE {condition} {_NEWEST_FIRST} LIMIT ? OFFSET ?",
             [*values, limit, skip],
         )
-        return connection.table("found").to_arrow_reader(_BATCH_ROWS)
+        return connection.table("found")
 
-    with store.asked(sort, narrowed.since) as batches:
-        for batch in batches:
-            yield from _to_events(batch)
+    for among in (narrowed, wanted):
+        with store.asked(partial(sort, among), among.since) as found:
+            # The narrowed span held a full page. If it no longer does, events were deleted since.
+            if among is wanted or len(found) == limit:
+                for batch in found.to_arrow_reader(_BATCH_ROWS):
+                    yield from _to_events(batch)
+                return
 
 
 def events_by_id(store: EventStore, ids: Sequence[str]) -> dict[str, Event]:
@@ -65,8 +71,7 @@ def extent(store: EventStore) -> Extent:
 
 
 def _select(store: EventStore, clause: str, values: list[object]) -> list[Event]:
-    query = f"FROM events WHERE {clause}"
-    return _to_events(store.ask(lambda connection: connection.sql(query, params=values).to_arrow_table()))
+    return _to_events(store.rows(f"FROM events WHERE {clause}", values))
 
 
 def _narrowed(store: EventStore, wanted: Filter, count: int) -> Filter:
@@ -82,9 +87,7 @@ def _narrowed(store: EventStore, wanted: Filter, count: int) -> Filter:
 def _time_of_row(store: EventStore, wanted: Filter, row: int) -> datetime | None:
     condition, values = wanted.as_sql()
     query = f"SELECT created_at FROM events WHERE {condition} ORDER BY 1 DESC NULLS LAST LIMIT 1 OFFSET ?"
-    found = store.ask(
-        lambda connection: connection.sql(query, params=[*values, row - 1]).to_arrow_table(), wanted.since
-    )
+    found = store.rows(query, [*values, row - 1], wanted.since)
     return next(iter(found["created_at"].to_pylist()), None)
 
 

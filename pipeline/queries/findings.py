@@ -96,7 +96,7 @@ def story_with_events(state: Path, events: EventStore, story_id: str) -> tuple[S
         "AND id IN (SELECT unnest(?::VARCHAR[]))"
     )
     values = [story.type, story.start, story.end, rows[0]["event_ids"]]
-    stored = events.ask(lambda connection: connection.sql(query, params=values).to_arrow_table())
+    stored = events.rows(query, values)
     # A sink may not have written the latest yet.
     known = {one.id: one for one in (*story.examples, *msgspec.convert(stored.to_pylist(), list[Event]))}
     return story, [known[one] for one in rows[0]["event_ids"] if one in known]

@@ -5,7 +5,7 @@ import os
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -86,6 +86,9 @@ class EventStore:
             if waiting is not self._seen[0] or files != self._seen[1]:
                 self._seen, self._version = (waiting, files), self._version + 1
             return self._version
+
+    def rows(self, query: str, values: Sequence[object], since: datetime | None = None) -> pa.Table:
+        return self.ask(lambda connection: connection.sql(query, params=values).to_arrow_table(), since)
 
     def ask(self, question: Callable[[Connection], Answer], since: datetime | None = None) -> Answer:
         with self.asked(question, since) as answer:

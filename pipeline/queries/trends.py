@@ -84,11 +84,7 @@ def _facts(store: EventStore, wanted: Filter) -> list[Facts]:
         return store.facts()
     condition, values = wanted.as_sql()
     query = f"SELECT {', '.join(COLUMNS)} FROM events WHERE {condition}"
-    return [
-        Facts.of(
-            store.ask(lambda connection: connection.sql(query, params=values).to_arrow_table(), wanted.since)
-        )
-    ]
+    return [Facts.of(store.rows(query, values, wanted.since))]
 
 
 def _commonest(counts: Counter[str]) -> list[str]:

@@ -89,6 +89,20 @@ def test_duckdb_agrees_with_python(store, wanted, limit, skip):
     assert trends.undated == len(matching) - steps.total()
 
 
+def test_a_page_is_full_even_if_events_are_deleted_while_it_is_found(tmp_path, monkeypatch):
+    newest_first = [replace(e, created_at=MARCH - timedelta(n)) for n, e in enumerate(EVENTS[:6])]
+    write(tmp_path, "a.parquet", newest_first)
+
+    def then_delete_the_newest(*arguments, rows=EventStore.rows):
+        found = rows(*arguments)
+        write(tmp_path, "a.parquet", newest_first[1:])
+        return found
+
+    monkeypatch.setattr(EventStore, "rows", then_delete_the_newest)
+    with closing(EventStore(tmp_path)) as store:
+        assert list(find_events(store, Filter(), 3)) == newest_first[1:4]
+
+
 def test_what_users_write_for_times_and_words():
     wanted = Filter.parse(since="2020-03-01", until="2020-03-01", words='a "b c" -d -"e f"')
     assert (wanted.since, wanted.until) == (MARCH, MARCH + timedelta(days=1))
