@@ -89,6 +89,8 @@ class Detecting:
         if unknown := wanted - known:
             types = counted(len(unknown), "registered type")
             _log.warning("Skipping %s that this model cannot compose, such as %s.", types, min(unknown))
+        if unknown and not known:
+            _log.warning("A model for another domain needs a --state, or for workers a --prefix, of its own.")
         if not known:
             _log.warning("The registry has no type to detect; add one with `tidings types add`.")
         return snapshot._replace(types=known, concepts=vocabulary.needed_for(known))

@@ -8,7 +8,7 @@ import pytest
 from keyword_model import POISON
 from samples import posts, stored_events, stored_set_aside, write_jsonl
 
-from tidings.model import Detector
+from tidings.model import Checkpoint, Detector, Ontology
 from tidings.pipeline import Event, parquet
 from tidings.pipeline.sources.files import SAMPLE
 
@@ -34,6 +34,13 @@ def test_no_file_means_the_sample_which_is_called_invented(cli):
 def test_no_events_still_open_with_every_column(cli):
     cli("run", write_jsonl("posts.jsonl", []))
     assert tuple(pd.read_parquet("tidings-state/events").columns) == Event.__struct_fields__
+
+
+def test_a_model_for_another_domain_is_told_why_it_finds_nothing(cli, monkeypatch):
+    assert "another domain" not in cli("run", write_jsonl("first.jsonl", posts(1))).err
+    harbour = Ontology.from_dict({"format": 1, "actors": {"CREW": ""}, "predicates": {"STRIKE": {}}})
+    monkeypatch.setattr(Checkpoint.open(), "ontology", harbour)
+    assert "another domain needs a --state" in cli("run", write_jsonl("next.jsonl", posts(1, start=1))).err
 
 
 def test_a_second_run_adds_nothing_and_loads_no_model(cli, monkeypatch):
