@@ -12,6 +12,7 @@ from tidings.config.settings import SettingsError, read_toml, refuse_unknown
 
 DEFAULT_ONTOLOGY = Path(__file__).parent / "ontologies" / "covid.toml"
 READER_RECIPE = Path(__file__).parent / "reader.toml"
+EXPERIMENTS_RECIPE = Path(__file__).parent / "experiments.toml"
 TUNING_RECIPE = Path(__file__).parent / "tuning.toml"
 _PRESETS = Path(__file__).parent / "presets"
 _PREFIX = "TIDINGS_TRAIN_"
@@ -37,8 +38,13 @@ def load_recipe(
         raise SettingsError(f"preset must be {' or '.join(presets)}, not {preset!r}")
     known = [field.name for field in dataclasses.fields(shape)]  # type: ignore[arg-type]
     refuse_unknown(values, known, "unknown training setting")
+    return fill(shape, read_toml(presets[preset]) | values)
+
+
+def fill(shape: type[Recipe], values: Mapping[str, Any]) -> Recipe:
+    """The dataclass `shape`, or an error that names each wrong value."""
     try:
-        return TypeAdapter(shape).validate_python(read_toml(presets[preset]) | values)
+        return TypeAdapter(shape).validate_python(values)
     except ValidationError as error:
         problems = (
             f"{p['loc'][0]} is {p['input']!r}: {p['msg'].lower()}" if p["loc"] else str(p["ctx"]["error"])

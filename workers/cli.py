@@ -14,6 +14,7 @@ from tidings.workers.commands import (
     detect,
     evaluate,
     events,
+    experiment,
     findings,
     forget,
     infer,
@@ -72,6 +73,7 @@ app.add_typer(concepts.app, name="concepts")
 corrections.app.add_typer(correction_uses.app)
 app.add_typer(corrections.app, name="corrections")
 app.add_typer(model.app, name="model")
+app.add_typer(experiment.app, name="experiment")
 
 
 def _show_version(wanted: bool) -> None:

@@ -66,7 +66,7 @@ def train(
     if start_from:
         start_from, recipe = options.checkpoint_folder(start_from), recipe or TUNING_RECIPE
         inherited = asdict(Checkpoint.open(start_from).architecture)
-    chosen = load_recipe(Recipe, recipe, flags | dict(map(_name_and_value, changes or ())), inherited)
+    chosen = load_recipe(Recipe, recipe, flags | dict(map(name_and_value, changes or ())), inherited)
     inputs = Inputs(
         ontology if ontology or start_from else DEFAULT_ONTOLOGY,
         tuple(files),
@@ -115,7 +115,7 @@ def train_reader(
 
     settings = options.settings_from(context)
     checkpoint = Checkpoint.open(into)
-    recipe = load_recipe(Recipe, READER_RECIPE, dict(map(_name_and_value, changes or ())))
+    recipe = load_recipe(Recipe, READER_RECIPE, dict(map(name_and_value, changes or ())))
     with needs_extra("train", "training"):
         import torch
 
@@ -128,7 +128,7 @@ def train_reader(
     say(f"{into} can now be taught concepts.")
 
 
-def _name_and_value(change: str) -> tuple[str, str]:
+def name_and_value(change: str) -> tuple[str, str]:
     name, equals, value = change.partition("=")
     if not equals:
         raise typer.BadParameter(f"{change!r} is not NAME=VALUE", param_hint="--set")
