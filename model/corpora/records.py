@@ -34,7 +34,7 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         data = path.read_bytes()
         data = gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data
@@ -48,7 +48,7 @@ def _text(path: Path) -> str:
 
 
 def _records(path: Path) -> Iterator[tuple[str, Any]]:
-    text, decoder = _text(path).rstrip(), json.JSONDecoder()
+    text, decoder = read_text(path).rstrip(), json.JSONDecoder()
     place, stop = len(text) - len(text.lstrip()), len(text)
     is_array = text.startswith("[", place)
     if is_array:

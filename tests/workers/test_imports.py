@@ -35,6 +35,17 @@ def test_a_folder_imports_only_those_below_it(folder):
         assert used <= MAY_IMPORT[folder] | {folder}, path
 
 
+def test_only_their_own_command_imports_the_experiments():
+    importers = {
+        path.relative_to(ROOT).as_posix()
+        for folder in MAY_IMPORT
+        for path in (ROOT / folder).rglob("*.py")
+        if path.parent != ROOT / "model" / "experiments"
+        and any(name[:3] == ["tidings", "model", "experiments"] for name in imported_names(path))
+    }
+    assert importers == {"workers/commands/experiment.py"}
+
+
 def test_help_imports_nothing_slow(tmp_path):
     script = (
         "import sys, tidings.workers.cli as c; c.app(['--help'], standalone_mode=False); print(*sys.modules)"

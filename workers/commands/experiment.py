@@ -99,6 +99,37 @@ def report(
                 say(f"Drew {path}")
 
 
+@app.command()
+def crisislex(
+    context: typer.Context,
+    folder: Annotated[Path, Argument(metavar="DIR", help="CrisisLexT26.")],
+    train: Annotated[Path, Option(metavar="FILE", help="Labelled posts to draw the keywords from.")],
+    model: options.Model = None,
+    threads: options.Threads = None,
+    device: options.Device = None,
+    config: options.Config = None,
+) -> None:
+    """Check the deaths and donations that a model, and keywords, find against crowd workers' labels."""
+    from tidings.model import Detector
+    from tidings.model.errors import needs_extra
+    from tidings.model.labels import read_labelled
+
+    with needs_extra("experiments", "an experiment"):
+        from tidings.model.experiments.crisislex import read_posts, report
+        from tidings.model.experiments.keywords import Keywords
+    settings = options.settings_from(context)
+    posts = read_posts(folder)
+    detector = Detector(
+        settings.model,
+        threads=settings.threads,
+        device=settings.device,
+        first_stage=settings.first_stage,
+        int8=settings.int8,
+    )
+    keywords = Keywords(read_labelled(train, detector.checkpoint.ontology))
+    emit(line.encode() for line in report(posts, detector, keywords))
+
+
 def _plan(experiment: "Experiment", given: Mapping[str, str]) -> "Plan":
     from dataclasses import fields
 
