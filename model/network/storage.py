@@ -23,6 +23,7 @@ Network = StreamNetwork | ThesisNetwork
 # Seven bits: CPUs without VNNI overflow on eight, which would make results differ between machines.
 _LARGEST_WEIGHT = 63
 _LARGEST_EMBEDDING = 127
+_LARGE_MATRIX = 2**14  # outside the encoder, a smaller one gains no speed from integers
 
 
 def build_network(
@@ -105,8 +106,8 @@ def _blaming(path: Path) -> Iterator[None]:
 def _stored(network: Network | ConceptReader, int8: bool, but: str | None = None) -> dict[str, Tensor]:
     weights = {name: t.detach().cpu().contiguous() for name, t in network.state_dict().items() if name != but}
     if int8:
-        for name, module in network.encoder.named_modules(prefix="encoder"):
-            if isinstance(module, nn.Linear | nn.Embedding) and f"{name}.weight" in weights:
+        for name, module in network.named_modules():
+            if _worth_rounding(name, module) and f"{name}.weight" in weights:
                 largest = _LARGEST_WEIGHT if isinstance(module, nn.Linear) else _LARGEST_EMBEDDING
                 matrix = weights[f"{name}.weight"]
                 scale = matrix.abs().amax(1, keepdim=True).clamp_min(1e-12) / largest
@@ -114,6 +115,12 @@ def _stored(network: Network | ConceptReader, int8: bool, but: str | None = None
                 weights[f"{name}.weight{SCALE}"] = scale
         network.load_state_dict(dequantise(weights), strict=False)
     return weights
+
+
+def _worth_rounding(name: str, module: nn.Module) -> bool:
+    if not isinstance(module, nn.Linear | nn.Embedding):
+        return False
+    return name.startswith("encoder.") or module.weight.numel() >= _LARGE_MATRIX
 
 
 def dequantise(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
