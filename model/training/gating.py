@@ -1,14 +1,16 @@
 """Makes an ONNX graph stop early: each guess is checked as soon as it is known, before any other work."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from tidings.model.runtimes.candidates import CANDIDATES, PLACES
 
-_NOTHING = {
+_NOTHING: dict[str, NDArray[Any]] = {
     "chances": np.zeros((1, CANDIDATES, 2), np.float32),
     "places": np.zeros((1, CANDIDATES, PLACES), np.int64),
 }
@@ -43,10 +45,7 @@ def _gated(
     now = [node for node in nodes if not needed.isdisjoint(node.output)]
     later = [node for node in nodes if needed.isdisjoint(node.output)]
     weights_later = [weight for weight in weights if weight.name not in needed]
-    blanks = [
-        _constant(f"{name}/stopped/{output}", value)
-        for output, value in (_NOTHING | {"passed": np.array(gate)}).items()
-    ]
+    blanks = [_constant(f"{name}/stopped/{output}", value) for output, value in _stopped_at(gate).items()]
     results = [f"{name}/{output}" for output in (*_NOTHING, "passed")]
     now += [
         _constant(f"{name}/index", np.array(gate)),
@@ -61,6 +60,10 @@ def _gated(
         ),
     ]
     return _graph(whole, name, now, [weight for weight in weights if weight.name in needed], results)
+
+
+def _stopped_at(gate: int) -> dict[str, NDArray[Any]]:
+    return {**_NOTHING, "passed": np.array(gate)}
 
 
 def needed_for(values: Collection[str], nodes: Sequence[onnx.NodeProto]) -> set[str]:
@@ -81,12 +84,12 @@ def _graph(
 ) -> onnx.GraphProto:
     outputs = [
         helper.make_tensor_value_info(result, helper.np_dtype_to_tensor_dtype(like.dtype), like.shape)
-        for result, like in zip(results, [*_NOTHING.values(), np.array(0)], strict=True)
+        for result, like in zip(results, _stopped_at(0).values(), strict=True)
     ]
     made = {value for node in nodes for value in node.output}
     shapes = [value for value in whole.value_info if value.name in made]
     return helper.make_graph(nodes, name, [], outputs, weights, value_info=shapes)
 
 
-def _constant(name: str, value: np.ndarray) -> onnx.NodeProto:
+def _constant(name: str, value: NDArray[Any]) -> onnx.NodeProto:
     return helper.make_node("Constant", [], [name], value=numpy_helper.from_array(value))
