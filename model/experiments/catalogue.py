@@ -26,7 +26,7 @@ _ABLATIONS: dict[str, tuple[str, dict[str, object]]] = {
 _STREAM_ABLATIONS: dict[str, tuple[str, dict[str, object]]] = {
     "spacy-arcs": ("spaCy's arcs in place of its own", {"arcs": "parser"}),
     "no-swaps": ("no training posts with swapped participants", {"swaps": 0}),
-    "reseeded": ("only the seed differs, to show what chance alone moves", {"seed": 2}),
+    "reseeded": ("another seed, to show what chance alone moves", {"seed": 2}),
 }
 # The value that `frozen/cgmn` has is left out of each.
 SWEEPS: dict[str, tuple[str, tuple[float, ...]]] = {
@@ -80,7 +80,7 @@ def select(names: Iterable[str]) -> list[Experiment]:
         for alias in {experiment.group, *experiment.name.split("/")}:
             aliases.setdefault(alias, []).append(experiment)
     aliases |= {name: [experiment] for name, experiment in EXPERIMENTS.items()}
-    chosen = {}
+    chosen: dict[str, Experiment] = {}
     for name in names:
         if name not in aliases:
             raise ModelError(f"no experiment or group {name!r}; nearest: {nearest(name, aliases)}")

@@ -49,8 +49,8 @@ def _type_map(records: Records) -> Figure | None:
     panel = figure.subplots()
     for name, (members, colour) in groups.items():
         if members.any():
-            panel.scatter(*places[members & seen].T, s=18, color=colour, label=name)
-            panel.scatter(*places[members & ~seen].T, s=18, color=colour, marker="x")
+            panel.plot(*places[members & seen].T, "o", markersize=4, color=colour, label=name)
+            panel.plot(*places[members & ~seen].T, "x", markersize=4, color=colour)
     panel.set(xticks=[], yticks=[], title="t-SNE of the composed weights: ● seen types, x unseen")
     figure.legend(loc="outside right center", frameon=False)
     return figure

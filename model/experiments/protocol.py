@@ -71,7 +71,7 @@ def _lead(scores: Scores, seen: int) -> Scores:
 
 def figures(answers: Answers) -> dict[str, float]:
     """Accuracy, and macro precision, recall and F1, for each setting and kind that has posts."""
-    found = {}
+    found: dict[str, float] = {}
     for setting in ("conventional", "generalised"):
         for kind in ("seen", "unseen", "overall"):
             chosen = answers.of_kind(kind)
