@@ -18,7 +18,7 @@ _CELLS = {
     "Conventional: unseen": ("conventional", "unseen"),
     "seen": ("conventional", "seen"),
     "Generalised: unseen": ("generalised", "unseen"),
-    "seen ": ("generalised", "seen"),
+    "seen ": ("generalised", "seen"),  # the space only keeps the keys apart
     "overall": ("generalised", "overall"),
 }
 _CONVENTIONAL = dict(list(_CELLS.items())[:2])
