@@ -34,8 +34,8 @@ ENCODERS = {
 POSTS = {
     "tidings": 20_000,
     "minilm": 1500,
-    "no-first-stage": 2000,
-    "float32": 1500,
+    "no-first-stage": 1500,
+    "float32": 1000,
     "untuned": 1000,
     "bert-base": 128,
     "thesis": 16,

@@ -15,7 +15,7 @@ const path = (type) => `types/${encodeURIComponent(type)}`;
 function suggestion(registry) {
   const registered = new Set(registry.types.map(({ type }) => type));
   const all = known.schema.concepts.flatMap(({ name, subject, object }) => subject.flatMap((one) => object.map((other) => [one, name, other].filter(Boolean).join(" "))));
-  return ["WORKER DEVELOP TEST_KIT", ...all.filter((type) => type.split(" ").length === 3), ...all].find((type) => all.includes(type) && !registered.has(type)) ?? all[0];
+  return ["SCHOOL DONATE BLOOD", ...all.filter((type) => type.split(" ").length === 3), ...all].find((type) => all.includes(type) && !registered.has(type)) ?? all[0];
 }
 
 function editor(store, onChosen) {
