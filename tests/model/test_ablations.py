@@ -268,7 +268,7 @@ def test_a_manifest_may_leave_the_settings_out_but_not_misstate_them(tmp_path):
     required = ("preset", "width", "schema_layers", "max_pieces", "parser")
     manifest["architecture"] = {name: manifest["architecture"][name] for name in required}
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
-    assert Checkpoint.open(tmp_path).architecture == shipped.architecture
+    assert Checkpoint.open(tmp_path).architecture == replace(shipped.architecture, exits=0)
     manifest["architecture"]["sentence_graph"] = "lstm"
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(ModelError, match=r"manifest\.json: sentence_graph must be one of"):

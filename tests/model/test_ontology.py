@@ -69,6 +69,8 @@ def test_no_code_of_the_model_names_a_concept():
     quoted = re.compile(
         "[\"'](" + "|".join([*concepts["actors"], *concepts["things"], *concepts["predicates"]]) + ")"
     )
-    sources = list(Path(tidings.model.__file__).parent.rglob("*.py"))
+    about_particular_data = ("corpora", "experiments")
+    sources = Path(tidings.model.__file__).parent.rglob("*.py")
+    sources = [source for source in sources if source.parent.name not in about_particular_data]
     assert sources
     assert [source.name for source in sources if quoted.search(source.read_text())] == []
