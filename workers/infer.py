@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from typing import NamedTuple
 
 from tidings.config.settings import Settings
 from tidings.model import Checkpoint
@@ -65,8 +66,21 @@ def run_infer(settings: Settings) -> None:
         Worker(cluster, stage, settings, monitor, stop).run()
 
 
+class _Done(NamedTuple):
+    """A batch that is ready to commit."""
+
+    messages: list[Message]
+    offsets: Offsets
+    records: int
+    other_language: int
+    seconds: float
+
+
 class InferStage:
-    """A batch's events, counts, dead records and offsets are one transaction."""
+    """A batch's events, counts, dead records and offsets are one transaction.
+
+    A full batch is committed while the model reads the next.
+    """
 
     group = INFER
     source: Kind = "posts"
@@ -80,37 +94,53 @@ class InferStage:
         self._settings = settings
         self._monitor = monitor
         self._budget = Budget(settings.batch_tokens, settings.batch_seconds)
+        self._held: _Done | None = None
 
     def stored(self, member: Member, partitions: Sequence[int]) -> Offsets:
+        self._held = None
         self._publisher.connect()
         return member.committed(partitions)
 
     def step(self, member: Member) -> int:
-        records, offsets = member.next_batch(
-            estimate_tokens, self._budget.tokens, self._settings.batch_wait_seconds
-        )
+        budget = self._budget.tokens
+        records, offsets = member.next_batch(estimate_tokens, budget, self._settings.batch_wait_seconds)
         if not records:
+            self.drain(member)
             if offsets:
                 self._publisher.publish([], member.consumed(offsets))
             return 0
-        monitor, started = self._monitor, time.monotonic()
-        messages, other_language = member.while_polling(lambda: self._process(records), monitor.beat)
-        self._budget.observe(sum(map(estimate_tokens, records)), time.monotonic() - started)
-        if not member.positioned:  # the partitions may be someone else's by now
-            return 0
-        with monitor.stage_seconds.labels("commit").time():
-            self._publisher.publish(messages, member.consumed(offsets))
-        monitor.batch_done(len(records), time.monotonic() - started)
-        monitor.events.inc(sum(message.kind == "events" and not is_deletion(message) for message in messages))
-        monitor.other_language.inc(other_language)
-        monitor.set_aside(sum(message.kind == "dead" for message in messages))
-        return len(records)
+        tokens = sum(map(estimate_tokens, records))
+        is_behind = tokens >= budget
+
+        def meanwhile() -> None:
+            self.drain(member)
+            if is_behind:
+                member.read_ahead(2 * len(records))
+
+        done = member.while_polling(lambda: self._process(records, offsets), self._monitor.beat, meanwhile)
+        self._budget.observe(tokens, done.seconds)
+        self._held = done
+        if not is_behind:
+            self.drain(member)
+        return len(records) if member.positioned else 0
 
     def drain(self, member: Member) -> None:
-        """Every step commits its own batch."""
+        done, self._held = self._held, None
+        if done is None:
+            return
+        if not member.positioned:  # the partitions may be someone else's by now
+            member.rewind()  # so that no later batch is committed past this one
+            return
+        monitor, started, messages = self._monitor, time.monotonic(), done.messages
+        with monitor.stage_seconds.labels("commit").time():
+            self._publisher.publish(messages, member.consumed(done.offsets))
+        monitor.batch_done(done.records, done.seconds + time.monotonic() - started)
+        monitor.events.inc(sum(message.kind == "events" and not is_deletion(message) for message in messages))
+        monitor.other_language.inc(done.other_language)
+        monitor.set_aside(sum(message.kind == "dead" for message in messages))
 
-    def _process(self, records: Sequence[Received]) -> tuple[list[Message], int]:
-        """What to publish, and how many posts were in another language."""
+    def _process(self, records: Sequence[Received], offsets: Offsets) -> _Done:
+        started = time.monotonic()
         entries, deletions, dead = [], [], []
         with self._monitor.stage_seconds.labels("decode").time():
             for record in records:
@@ -130,4 +160,4 @@ class InferStage:
         events = outcome.events if self._settings.keep_text else map(without_text, outcome.events)
         passed_on = (deletion_message("events", deletion) for deletion in deletions)
         messages = [*passed_on, *map(event_message, events), *count_messages(outcome.done), *dead]
-        return messages, outcome.other_language
+        return _Done(messages, offsets, len(records), outcome.other_language, time.monotonic() - started)

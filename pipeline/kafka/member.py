@@ -137,9 +137,25 @@ class Member:
         self._given |= moved
         return Batch(records, moved)
 
-    def while_polling(self, work: Callable[[], Result], beat: Callable[[], None]) -> Result:
+    def read_ahead(self, records: int) -> None:
+        """Takes in that many records if they have arrived, so that `next_batch` need not stop to poll."""
+        had = -1
+        while had < len(self._waiting) < records and self.positioned:
+            had = len(self._waiting)
+            self._poll(0)
+        if time.monotonic() - self._polled_at >= _KEEP_ALIVE_SECONDS / 2:
+            self.keep_alive()
+
+    def while_polling(
+        self,
+        work: Callable[[], Result],
+        beat: Callable[[], None],
+        meanwhile: Callable[[], None] | None = None,
+    ) -> Result:
         """Does slow work in a thread, and stays in the group meanwhile. Check `positioned` afterwards."""
         outcome = self._worker.submit(work)
+        if meanwhile:
+            meanwhile()
         while not wait([outcome], _KEEP_ALIVE_SECONDS).done:
             self.keep_alive()
             beat()

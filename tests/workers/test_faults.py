@@ -7,6 +7,7 @@ import signal
 import threading
 import time
 from contextlib import closing
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -16,10 +17,11 @@ from kafka.coordinator.consumer import ConsumerCoordinator
 from samples import events, posts, write_jsonl
 from services import wait_for
 
-from tidings.pipeline.errors import Unavailable
+from tidings.pipeline.errors import Overtaken, Unavailable
 from tidings.pipeline.kafka.member import Member
 from tidings.pipeline.kafka.publisher import Publisher
 from tidings.pipeline.records import to_json
+from tidings.workers.infer import InferStage
 
 PRODUCER = "kafka:KafkaProducer"
 TRANSACTION_STEPS = (
@@ -149,6 +151,38 @@ def test_a_worker_that_its_groups_leader_left_out_joins_again(cli, deployment, m
     monkeypatch.setattr(ConsumerCoordinator, "_perform_assignment", forgetfully)
     result = cli("sink", "redis", "--worker-id", "one", "--until-idle", "0")
     assert (result.code, "no assignment" in result.err, len(deployment.in_redis())) == (0, True, 3)
+
+
+@pytest.mark.parametrize("fault", ["refused", "rebalanced"])
+def test_a_batch_read_during_a_commit_that_fails_is_not_committed_past_it(
+    cli, deployment, monkeypatch, fault
+):
+    cli("ingest", "replay", write_jsonl("posts.jsonl", posts(200)))
+    batches, second_is_read, overlapped = [], threading.Event(), []
+
+    def process(stage, *batch, real=InferStage._process):
+        batches.append(batch)
+        done = real(stage, *batch)
+        if len(batches) == 2:
+            second_is_read.set()
+        return done
+
+    def drain(stage, member, real=InferStage.drain):
+        if stage._held and not overlapped:
+            overlapped.append(second_is_read.wait(30))
+            with monkeypatch.context() as patch:
+                if fault == "refused":
+                    patch.setattr(Publisher, "publish", Mock(side_effect=Overtaken("refused")))
+                else:
+                    patch.setattr(Member, "_is_stable", lambda _: False)
+                return real(stage, member)
+        return real(stage, member)
+
+    monkeypatch.setattr(InferStage, "_process", process)
+    monkeypatch.setattr(InferStage, "drain", drain)
+    assert cli("infer", "--batch-tokens", "300", "--until-idle", "0").code == 0
+    assert overlapped == [True]
+    assert len(deployment.topic("events")) == deployment.counted_posts() == 200
 
 
 def test_a_batch_that_outlasts_the_groups_patience_is_still_committed(cli, deployment, worker):
