@@ -50,8 +50,8 @@ class Splitter:
         """Every window of every text, and for each the index of its text."""
         if parallel:
             firsts = self.tokenizer.encode_batch([_readable(text) for text in texts])
-        else:
-            firsts = [self.first_window(text) for text in texts]
+        else:  # a batch of one stays on this thread, and unlike `encode` lets the others run
+            firsts = [self.tokenizer.encode_batch([_readable(text)])[0] for text in texts]
         windows, owners = [], []
         for owner, first in enumerate(firsts):
             for window in (first, *first.overflowing):

@@ -59,6 +59,16 @@ def gazetteer() -> Gazetteer:
     return msgspec.json.decode(gzip.decompress(FILE.read_bytes()), type=Gazetteer)
 
 
+@cache
+def _first_words() -> frozenset[str]:
+    return frozenset(key.partition(" ")[0] for key in gazetteer().names)
+
+
+def may_open_name(key: str) -> bool:
+    """False for most words. An initial may close up with those after it."""
+    return key in _first_words() or len(key) == 1 or not key.isalpha()
+
+
 def word_key(word: str) -> str:
     word = word.casefold()
     if not word.isascii():

@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tidings.pipeline.places.gazetteer import WORD, Caution, Meaning, gazetteer, joined_key, word_key
+from tidings.pipeline.places.gazetteer import (
+    WORD,
+    Caution,
+    Meaning,
+    gazetteer,
+    joined_key,
+    may_open_name,
+    word_key,
+)
 
 _LONGEST_NAME = 6  # words
 _NOT_PROSE = re.compile(
@@ -42,7 +50,8 @@ def find_mentions(text: str, start: int, end: int) -> Iterator[Mention]:
     first = 0
     while first < len(words):
         found = None
-        for last in range(first, min(first + _LONGEST_NAME, len(words))):
+        longest = _LONGEST_NAME if may_open_name(keys[first]) else 0
+        for last in range(first, min(first + longest, len(words))):
             if last > first and not _WITHIN_NAME.fullmatch(prose, words[last - 1].end(), words[last].start()):
                 break
             if (key := joined_key(keys[first : last + 1])) in names:
