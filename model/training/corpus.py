@@ -12,7 +12,7 @@ from tidings.model.text import Splitter
 from tidings.model.training.settings import Inputs, Recipe
 from tidings.model.training.swaps import Swapper
 
-_SUSPECTED = 0.1  # a teacher's probability from which a post counts as holding a withheld type
+_SUSPECTED = 0.1  # a teacher's probability from which a post counts as holding an event
 _BATCHES_SORTED_TOGETHER = 32
 
 
@@ -60,15 +60,21 @@ class Corpus:
         """Every batch of every epoch. The seed fixes them, so a resumed run meets the same ones."""
         random = Random(recipe.seed)
         swapper = Swapper(self.labelled, ontology)
-        fixed = self.labelled * recipe.labelled_repeats + self.taught
+        eventless = [post for post in self.taught if _is_eventless(post)]
+        fixed = self.labelled * recipe.labelled_repeats + [p for p in self.taught if not _is_eventless(p)]
         lengths = splitter.lengths([post.text for post in fixed])
         epochs = []
         for _ in range(recipe.epochs):
             swapped = swapper.sample(round(recipe.swaps * len(self.labelled)), random)
             fresh = without(swapped, self.withheld_types)
+            fresh += random.sample(eventless, round(recipe.eventless_share * len(eventless)))
             fresh_lengths = splitter.lengths([post.text for post in fresh])
             epochs.append(make_batches(fixed + fresh, lengths + fresh_lengths, recipe.batch_size, random))
         return epochs
+
+
+def _is_eventless(post: LabelledPost) -> bool:
+    return sum(event.weight for event in post.events) < _SUSPECTED
 
 
 def without(posts: Iterable[LabelledPost], type_names: Collection[str]) -> list[LabelledPost]:

@@ -13,6 +13,7 @@ from tidings.model.labels import LabelledPost
 from tidings.model.network.reader import ConceptReader
 from tidings.model.network.storage import Network
 from tidings.model.training.progress import Progress
+from tidings.model.training.ranges import measuring_ranges
 from tidings.model.training.settings import Recipe
 
 Trainee = Network | ConceptReader
@@ -58,6 +59,9 @@ def fit(
     )
     saved_at = time.monotonic()
     network.train()
+    plain_attention = recipe.bfloat16 and device.type == "cpu"
+    if plain_attention:  # the fused kind's backward pass would take as long as all the rest
+        network.encoder.set_attn_implementation("eager")
     for targets in loader:
         torch.manual_seed(
             recipe.seed * 1_000_003 + progress.step
@@ -65,8 +69,8 @@ def fit(
         for group in optimizer.param_groups:
             group["lr"] = group["peak"] * _schedule(progress.step / len(batches), 1 / len(batches), recipe)
         targets = type(targets)(*(tensor.to(device, non_blocking=True) for tensor in targets))
-        with torch.autocast("cuda", torch.bfloat16, enabled=device.type == "cuda"):
-            loss = torch.stack(list(objective.losses(targets).values())).sum()
+        with mixed_precision(device, recipe), measuring_ranges(network, recipe.range_penalty) as penalties:
+            loss = torch.stack([*objective.losses(targets).values(), *penalties]).sum()
         loss.backward()  # type: ignore[no-untyped-call]
         if recipe.clip:
             torch.nn.utils.clip_grad_norm_(network.parameters(), recipe.clip)
@@ -80,9 +84,15 @@ def fit(
         if time.monotonic() - saved_at >= recipe.save_seconds:
             progress.save(network, optimizer)
             saved_at = time.monotonic()
+    if plain_attention:
+        network.encoder.set_attn_implementation(None)
     if progress.best_weights:
         network.load_state_dict(progress.best_weights)
     network.eval()
+
+
+def mixed_precision(device: torch.device, recipe: Recipe) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda" or recipe.bfloat16)
 
 
 def _close_epoch(

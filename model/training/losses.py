@@ -44,7 +44,7 @@ def stream_losses(
     type_count = targets.types.sum(-1)
     several = (type_count - 1).clamp(0, 1)
     several = torch.stack([type_count.clamp(max=1) - several, several], -1)
-    eventful = targets.actual[..., 1].sum(1).clamp(max=1)
+    eventful = decisive(targets.actual[..., 1].sum(1).clamp(max=1))
     eventful = torch.stack([1 - eventful, eventful], -1)
     pointers = torch.stack([readings.subject_logits, readings.object_logits], 2)
     sums = {
@@ -98,6 +98,11 @@ def _where_known(logits: Tensor, classes: Tensor) -> Tensor:
     return functional.cross_entropy(
         logits.flatten(0, 1), classes.flatten(), ignore_index=UNKNOWN, reduction="sum"
     )
+
+
+def decisive(chances: Tensor) -> Tensor:
+    """Cubes the odds. A guess is to tell whether an event will be reported, and a faint one never is."""
+    return chances**3 / (chances**3 + (1 - chances) ** 3)
 
 
 def at_most_one(counts: Tensor) -> Tensor:

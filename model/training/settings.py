@@ -51,10 +51,13 @@ class Recipe:
     encoder_feed_forward: int | None = None
     encoder_dropout: float | None = None
     train_embeddings: bool = True
+    bfloat16: bool = False
+    range_penalty: float = 0.0
     first_stage_epochs: int = 0
     first_stage_recall: float = 0.99
     swaps: float = 0.0
     labelled_repeats: int = 1
+    eventless_share: float = 1.0
     unseen_bias: float | None = None
     export: bool = True
     loaders: int = 0
@@ -68,8 +71,8 @@ class Recipe:
             least = _AT_LEAST.get(name, 0)
             if type(value) in (int, float) and name != "unseen_bias" and value < least:
                 raise ModelError(f"{name} must be {least} or more, not {value}")
-        if self.first_stage_recall > 1 or self.warmup >= 1:
-            raise ModelError("first_stage_recall must be at most 1, and warmup below 1")
+        if max(self.first_stage_recall, self.eventless_share) > 1 or self.warmup >= 1:
+            raise ModelError("first_stage_recall and eventless_share must be at most 1, and warmup below 1")
         if self.preset == "thesis" and (self.swaps or self.first_stage_epochs):
             raise ModelError("swaps and first_stage_epochs are for the stream preset only")
         if not self.epochs and not self.first_stage_epochs:

@@ -3,29 +3,41 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from tidings.model.checkpoint import Checkpoint
 from tidings.model.errors import ModelError
 from tidings.model.labels import LabelledEvent, LabelledPost
-from tidings.model.runtimes.candidates import FAINT
+from tidings.model.runtimes.candidates import FAINT, Candidate
 from tidings.model.runtimes.loading import load_runtime
 from tidings.model.runtimes.stream import StreamRuntime
 from tidings.model.text import blank_links
 
 _POSTS_AT_ONCE = 4096
+_NEXT_TO_NOTHING = 0.03
 _NOT_WORDING = re.compile(r"^rt\b|@\w+|\W")
 _COMPARED_LETTERS = 80  # collections cut posts off at different lengths
 
 
 class Teacher:
-    """The mean opinion of one or more `stream` models."""
+    """The mean opinion of one or more `stream` models.
 
-    def __init__(self, checkpoints: Sequence[Checkpoint], device: str, threads: int | None = None) -> None:
+    If `quick`, they multiply in int8, and the first alone labels the posts in which it finds next to nothing.
+    """
+
+    def __init__(
+        self,
+        checkpoints: Sequence[Checkpoint],
+        device: str,
+        threads: int | None = None,
+        *,
+        quick: bool = False,
+    ) -> None:
+        self._quick = quick
         self.ontology = checkpoints[0].ontology
         self._runtimes = []
         for checkpoint in checkpoints:
-            runtime = load_runtime(checkpoint, device, threads, first_stage=False, int8=False, cache=False)
+            runtime = load_runtime(checkpoint, device, threads, first_stage=False, int8=quick, cache=False)
             if not isinstance(runtime, StreamRuntime) or checkpoint.ontology != self.ontology:
                 raise ModelError(
                     f"{checkpoint.folder}: teachers must be stream models (arcs=own) with one ontology"
@@ -35,15 +47,31 @@ class Teacher:
     def label(self, posts: Iterable[LabelledPost]) -> Iterator[LabelledPost]:
         remaining = iter(posts)
         while batch := list(islice(remaining, _POSTS_AT_ONCE)):
-            opinions = [list(runtime.candidates([post.text for post in batch])) for runtime in self._runtimes]
-            for index, post in enumerate(batch):
-                weights: dict[LabelledEvent, float] = defaultdict(float)
-                for candidate in (candidate for opinion in opinions for candidate in opinion[index]):
-                    spans = candidate.spans(post.text)
-                    for actual, share in ((True, candidate.actual), (False, 1 - candidate.actual)):
-                        weights[LabelledEvent(*spans, actual)] += candidate.chance * share / len(opinions)
-                events = (e._replace(weight=min(w, 1.0)) for e, w in weights.items() if w >= FAINT / 2)
-                yield LabelledPost(post.id, post.text, tuple(events))
+            for post, opinions in zip(batch, self._opinions([post.text for post in batch]), strict=True):
+                yield LabelledPost(post.id, post.text, _mean(post.text, opinions))
+
+    def _opinions(self, texts: Sequence[str]) -> list[list[list[Candidate]]]:
+        """For each text, the candidates of each model that read it."""
+        first, *others = self._runtimes
+        opinions = [[candidates] for candidates in first.candidates(texts)]
+        asked = [
+            place
+            for place, (candidates,) in enumerate(opinions)
+            if not self._quick or sum(candidate.chance for candidate in candidates) >= _NEXT_TO_NOTHING
+        ]
+        for runtime in others:
+            for place, candidates in zip(asked, runtime.candidates([texts[p] for p in asked]), strict=True):
+                opinions[place].append(candidates)
+        return opinions
+
+
+def _mean(text: str, opinions: Sequence[Sequence[Candidate]]) -> tuple[LabelledEvent, ...]:
+    weights: dict[LabelledEvent, float] = defaultdict(float)
+    for candidate in chain.from_iterable(opinions):
+        spans = candidate.spans(text)
+        for actual, share in ((True, candidate.actual), (False, 1 - candidate.actual)):
+            weights[LabelledEvent(*spans, actual)] += candidate.chance * share / len(opinions)
+    return tuple(event._replace(weight=min(w, 1.0)) for event, w in weights.items() if w >= FAINT / 2)
 
 
 def distinct(posts: Iterable[LabelledPost], excluded: Sequence[LabelledPost]) -> list[LabelledPost]:

@@ -1,5 +1,6 @@
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -14,12 +15,13 @@ from transformers import AutoModel
 from tidings.config.training import load_recipe
 from tidings.model import Checkpoint, Detector, ModelError, Ontology
 from tidings.model.evaluation import evaluate
-from tidings.model.labels import read_labelled
+from tidings.model.labels import LabelledPost, read_labelled
 from tidings.model.network.storage import load_network
 from tidings.model.runtimes.loading import load_splitter
 from tidings.model.text import pad
 from tidings.model.training.calibrate import choose_cutoffs
 from tidings.model.training.corpus import Corpus, without
+from tidings.model.training.ranges import measuring_ranges
 from tidings.model.training.settings import Recipe
 from tidings.model.training.shrink import narrow_feed_forward
 from tidings.model.training.swaps import Swapper
@@ -148,10 +150,11 @@ def test_the_cutoffs_together_keep_the_share_asked_for_and_little_more(seed, gat
     assert recall <= kept + 1e-9 <= recall + 0.01
 
 
-def test_training_from_a_checkpoint_keeps_what_it_knew(toy, toy_stream, tmp_path):
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_training_from_a_checkpoint_keeps_what_it_knew(toy, toy_stream, tmp_path, bfloat16):
     data = {"train": (toy.folder / "few.jsonl",), "start_from": toy_stream.folder, "hold_out": None}
     rates = {"learning_rate": 1e-4, "encoder_learning_rate": 1e-4}
-    continued = toy.train(tmp_path, epochs=1, export=False, data=data, **rates)
+    continued = toy.train(tmp_path, epochs=1, export=False, bfloat16=bfloat16, data=data, **rates)
     assert continued.training["start_from"] == toy_stream.name
     assert continued.training["dev_f1_by_epoch"][0] > 85
 
@@ -164,6 +167,42 @@ def test_a_student_learns_from_a_teachers_labels(toy, toy_stream, tmp_path):
     alone = toy.train(tmp_path / "alone", epochs=6, export=False, data=data)
     student = toy.train(tmp_path / "student", epochs=6, export=False, data=data | {"taught": (taught,)})
     assert student.training["dev_f1_by_epoch"][-1] > max(80, alone.training["dev_f1_by_epoch"][-1])
+
+
+def test_a_quick_teacher_asks_later_models_only_where_the_first_finds_something(toy_stream, toy_test_posts):
+    teacher, asked = Teacher([toy_stream] * 2, "cpu", quick=True), []
+    second = teacher._runtimes[1].candidates
+    teacher._runtimes[1].candidates = lambda texts: asked.extend(texts) or second(texts)
+    labelled = list(teacher.label(toy_test_posts))
+    assert {post.text for post in toy_test_posts if post.events} <= set(asked)
+    assert len(asked) < len(toy_test_posts)
+    assert labelled == list(Teacher([toy_stream], "cpu", quick=True).label(toy_test_posts))
+
+
+def test_each_epoch_draws_its_own_share_of_the_eventless_taught_posts(toy, toy_stream, toy_test_posts):
+    eventless = [LabelledPost(f"quiet{number}", "rain", ()) for number in range(100)]
+    eventful = [post for post in toy_test_posts if post.events]
+    corpus = replace(Corpus.read(toy.inputs, toy_stream.ontology, one_label=False), labelled=[])
+    recipe = load_recipe(Recipe, None, {"epochs": 2, "eventless_share": 0.2})
+    epochs = replace(corpus, taught=eventless + eventful).epochs(
+        recipe, toy_stream.ontology, load_splitter(toy_stream)
+    )
+    first, second = ({post for batch in epoch for post in batch} for epoch in epochs)
+    assert len(first) == len(second) == len(eventful) + 20
+    assert set(eventful) <= first & second != first
+
+
+def test_the_range_penalty_shrinks_an_outlier_and_then_leaves_the_encoder(toy_stream):
+    network = load_network(toy_stream, load_splitter(toy_stream).marker_ids)
+    bias, ids = network.encoder.embeddings.LayerNorm.bias, torch.arange(5, 12)[None]
+    bias.data[0] = -30
+    with measuring_ranges(network, 1.0) as penalties:
+        network.encoder(ids)
+    sum(penalties).backward()
+    assert bias.grad[0] < 0
+    collected = len(penalties)
+    network.encoder(ids)
+    assert len(penalties) == collected
 
 
 def test_no_batch_holds_a_withheld_type_even_after_swaps(toy, toy_stream):

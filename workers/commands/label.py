@@ -25,6 +25,9 @@ def label(
         list[Path] | None, Option(metavar="FILE", help="Labelled posts to make swapped copies of, too.")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Fixes the swaps.")] = 1,
+    quick: Annotated[
+        bool, Option("--quick", help="Use int8, and skip later teachers where the first finds nothing.")
+    ] = False,
     threads: options.Threads = None,
     device: options.Device = None,
     config: options.Config = None,
@@ -46,7 +49,7 @@ def label(
     posts = distinct(given, excluded)
     say(f"Labelling {counted(len(posts), 'post')}; {len(given) - len(posts):,} were copies or excluded.")
 
-    labeller = Teacher(checkpoints, settings.device, settings.threads)
+    labeller = Teacher(checkpoints, settings.device, settings.threads, quick=quick)
     for post in labeller.label(posts):
         emit([post.to_json().encode()])
         originals.append(post)
