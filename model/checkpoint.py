@@ -1,9 +1,7 @@
 """A trained model on disk: a folder of JSON, safetensors and ONNX files, with no pickle."""
 
-import json
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +9,7 @@ from typing import Any, Self
 from tidings.model.concepts import TaughtConcept, extend
 from tidings.model.errors import ModelError
 from tidings.model.ontology import Ontology
+from tidings.model.versioned import reading_versioned, write_versioned
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "shipped"
@@ -99,7 +98,7 @@ class ReaderManifest:
     training: dict[str, Any]
 
     def write(self, folder: Path) -> None:
-        _write_manifest(folder / READER_MANIFEST, asdict(self))
+        write_versioned(folder / READER_MANIFEST, FORMAT, asdict(self))
 
 
 @dataclass(frozen=True)
@@ -123,7 +122,7 @@ class Checkpoint:
     def open(cls, folder: str | Path | None = None) -> Self:
         """Open a checkpoint folder, or the shipped model."""
         folder = SHIPPED if folder is None else Path(folder)
-        with _reading_manifest(_existing(folder, MANIFEST)) as manifest:
+        with reading_versioned(_existing(folder, MANIFEST), FORMAT) as manifest:
             return cls(
                 folder=folder,
                 name=manifest["name"],
@@ -148,7 +147,7 @@ class Checkpoint:
     def reader(self) -> ReaderManifest:
         if not self.can_be_taught:
             raise ModelError(f"{self.folder} cannot be taught concepts yet: run `tidings train-reader` on it")
-        with _reading_manifest(self.folder / READER_MANIFEST) as manifest:
+        with reading_versioned(self.folder / READER_MANIFEST, FORMAT) as manifest:
             return ReaderManifest(**manifest)
 
     def cutoffs(self, *, first_stage: bool) -> list[float]:
@@ -170,26 +169,7 @@ class Checkpoint:
             "seen_types": self.seen_types,
             "held_out_types": self.held_out_types,
         }
-        _write_manifest(self.folder / MANIFEST, manifest)
-
-
-@contextmanager
-def _reading_manifest(path: Path) -> Iterator[dict[str, Any]]:
-    try:
-        manifest = dict(json.loads(path.read_text("utf-8")))
-        if (found := manifest.pop("format")) != FORMAT:
-            raise ModelError(f"format is {found!r}, but this version reads format {FORMAT}")
-        yield manifest
-    except KeyError as error:
-        raise ModelError(f"{path}: the key {error} is missing") from error
-    except (OSError, TypeError, ValueError) as error:
-        raise ModelError(f"{path}: {error}") from error
-
-
-def _write_manifest(path: Path, manifest: dict[str, Any]) -> None:
-    partial = path.with_name(f".{path.name}")
-    partial.write_text(json.dumps({"format": FORMAT} | manifest, indent=1) + "\n", "utf-8")
-    partial.replace(path)
+        write_versioned(self.folder / MANIFEST, FORMAT, manifest)
 
 
 def logit(probability: float) -> float:

@@ -1,6 +1,5 @@
 """What a finished run leaves: one JSON file, from which every table and plot is made."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -9,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tidings.model.errors import ModelError
 from tidings.model.experiments.protocol import Answers, Scores
+from tidings.model.versioned import reading_versioned, write_versioned
 
 FORMAT = 1
 
@@ -45,20 +44,12 @@ class Record:
         return folder / f"{name.replace('/', '.')}.json"
 
     def write(self, folder: Path) -> None:
-        path = self.path(folder, self.name)
-        partial = path.with_suffix(".partial")
-        partial.write_text(json.dumps({"format": FORMAT} | asdict(self)) + "\n", "utf-8")
-        partial.replace(path)
+        write_versioned(self.path(folder, self.name), FORMAT, asdict(self), indent=None)
 
     @classmethod
     def find(cls, folder: Path, name: str) -> Self | None:
         path = cls.path(folder, name)
         if not path.exists():
             return None
-        try:
-            fields = dict(json.loads(path.read_text("utf-8")))
-            if (found := fields.pop("format", None)) != FORMAT:
-                raise ModelError(f"format is {found!r}, but this version reads format {FORMAT}")
+        with reading_versioned(path, FORMAT) as fields:
             return cls(**fields)
-        except (OSError, TypeError, ValueError) as error:
-            raise ModelError(f"{path} is not a usable record: {error}") from error

@@ -274,5 +274,5 @@ def test_wrong_settings_are_refused_before_any_run(run, tmp_path, changes, compl
 )
 def test_a_damaged_record_is_named(tmp_path, text, complaint):
     Record.path(tmp_path, "cgmn/no-gat").write_text(text)
-    with pytest.raises(ModelError, match=rf"cgmn\.no-gat\.json .*{complaint}"):
+    with pytest.raises(ModelError, match=rf"cgmn\.no-gat\.json: .*{complaint}"):
         gather(tmp_path)
