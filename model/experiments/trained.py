@@ -81,8 +81,9 @@ def train_and_score(
     def merit() -> float:
         return calibrated(dev.scores(), task.columns(task.dev), len(task.seen_types))[1].merit()
 
+    objective = Objective(system.targets, system.losses, merit, "mean accuracy")
     started = time.process_time()
-    fit(system.network, epochs, Objective(system.targets, system.losses, merit), recipe, progress, reporter)
+    fit(system.network, epochs, objective, recipe, progress, reporter)
     trained = time.process_time()
     scores = test.scores()
     seconds = {"training": round(trained - started, 2), "test": round(time.process_time() - trained, 3)}

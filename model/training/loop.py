@@ -31,7 +31,8 @@ class Reporter(Protocol):
 class Objective:
     targets: Callable[[Batch], Any]  # a named tuple of tensors
     losses: Callable[[Any], dict[str, Tensor]]
-    dev_f1: Callable[[], float]
+    on_dev: Callable[[], float]
+    measure: str = "F1"  # what `on_dev` gives
 
 
 def fit(
@@ -99,12 +100,12 @@ def _close_epoch(
     network: Trainee, objective: Objective, recipe: Recipe, progress: Progress, reporter: Reporter
 ) -> None:
     network.eval()
-    f1 = objective.dev_f1()
+    score = objective.on_dev()
     network.train()
-    if recipe.keep == "best" and f1 > max(progress.dev_f1, default=-1):
+    if recipe.keep == "best" and score > max(progress.dev_f1, default=-1):
         progress.best_weights = {name: t.to("cpu", copy=True) for name, t in network.state_dict().items()}
-    progress.dev_f1.append(f1)
-    reporter.note(f"Epoch {len(progress.dev_f1)} of {recipe.epochs}: F1 on dev {f1:.1f}")
+    progress.dev_f1.append(score)
+    reporter.note(f"Epoch {len(progress.dev_f1)} of {recipe.epochs}: {objective.measure} on dev {score:.1f}")
 
 
 def _schedule(done: float, stride: float, recipe: Recipe) -> float:
