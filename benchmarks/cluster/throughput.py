@@ -1,6 +1,7 @@
 """How much of its speed on a file does the model keep as an `infer` worker? Each runs on one thread."""
 
 import json
+import resource
 import statistics
 from datetime import datetime
 
@@ -35,11 +36,14 @@ def main() -> None:
             ]
             assert len(events) == len(printed)
             from_kafka.append(posts_per_second(events, options.posts))
+        # The servers are still running, so only the commands count.
+        peak_kilobytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
     share = statistics.median(kafka / file for file, kafka in zip(from_file, from_kafka, strict=True))
     report(
         share >= TARGET_SHARE,
         median_share=round(share, 3),
         posts_per_second={"file": list(map(round, from_file)), "kafka": list(map(round, from_kafka))},
+        peak_megabytes_of_a_command=round(peak_kilobytes * 1024 / 1e6),
     )
 
 
