@@ -14,13 +14,21 @@ _POSTS_A_BATCH = 32
 _RIDGE = 1e-3
 
 
+def keep_lowest_layers(encoder: Any, count: int) -> None:
+    layers = _layers(encoder)
+    if count > len(layers):
+        raise ModelError("with --from, encoder_layers needs a BERT-like encoder that is at least that deep")
+    del layers[count:]
+    encoder.config.num_hidden_layers = count
+
+
 @torch.no_grad()
 def narrow_feed_forward(encoder: Any, width: int, windows: Sequence[Sequence[int]]) -> None:
     """Keep `width` neurons in each layer, and refit their output to what the whole encoder gave there.
 
     Layers are done in order, so each also makes up for what those before it lost.
     """
-    layers = getattr(getattr(encoder, "encoder", None), "layer", [])
+    layers = _layers(encoder)
     if not layers or not hasattr(layers[0], "intermediate") or width > encoder.config.intermediate_size:
         raise ModelError("encoder_feed_forward needs a BERT-like encoder that is at least that wide")
     encoder.eval()
@@ -34,6 +42,10 @@ def narrow_feed_forward(encoder: Any, width: int, windows: Sequence[Sequence[int
         whole = [original.output.LayerNorm(states) for states in sums]
         narrow = [layer.output(layer.intermediate(states), states) for states in attended]
     encoder.config.intermediate_size = width
+
+
+def _layers(encoder: Any) -> Any:
+    return getattr(getattr(encoder, "encoder", None), "layer", [])
 
 
 def _batches_without_padding(windows: Sequence[Sequence[int]]) -> list[Tensor]:

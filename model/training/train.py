@@ -35,7 +35,7 @@ from tidings.model.training.pretrained import load_pretrained, set_dropout
 from tidings.model.training.progress import PROGRESS, Progress
 from tidings.model.training.screening import fit_first_stage
 from tidings.model.training.settings import Inputs, Recipe, describe_run, digest
-from tidings.model.training.shrink import narrow_feed_forward
+from tidings.model.training.shrink import keep_lowest_layers, narrow_feed_forward
 from tidings.model.training.stream_targets import TargetBuilder
 
 _PARSES = "parses.jsonl"
@@ -128,6 +128,8 @@ def _continued(checkpoint: Checkpoint, source: Checkpoint, recipe: Recipe) -> tu
         raise ModelError(f"{source.folder} has another ontology or architecture ({source.architecture})")
     splitter = load_splitter(source)
     trained = load_network(source, splitter.marker_ids)
+    if recipe.encoder_layers and recipe.encoder_layers != trained.encoder.config.num_hidden_layers:
+        keep_lowest_layers(trained.encoder, recipe.encoder_layers)
     network = build_network(checkpoint, trained.encoder, splitter.marker_ids, recipe.backend)
     carried = {name: tensor for name, tensor in trained.state_dict().items() if name != "seen_weights"}
     network.load_state_dict(carried, strict=False)  # it may gain or lose exits

@@ -142,6 +142,21 @@ def test_an_exit_learns_which_posts_hold_an_actual_event(toy, toy_test_posts, tm
     assert (passes == eventful).float().mean() > 0.95 > eventful.float().mean()
 
 
+def test_a_trained_model_can_lose_its_top_layers_but_gain_none(toy, tmp_path):
+    few = {"train": (toy.folder / "few.jsonl",), "hold_out": None}
+    quick = {"epochs": 1, "export": False, "int8": False}
+    deep = toy.train(tmp_path / "deep", encoder_layers=2, exits=1, data=few, **quick)
+    data = few | {"start_from": deep.folder}
+    with pytest.raises(ModelError, match="at least that deep"):
+        toy.train(tmp_path / "deeper", encoder_layers=3, data=data, **quick)
+    shallow = toy.train(tmp_path / "shallow", encoder_layers=1, encoder_learning_rate=0, data=data, **quick)
+    before, after = (
+        load_network(model, load_splitter(model).marker_ids).encoder.encoder.layer
+        for model in (deep, shallow)
+    )
+    torch.testing.assert_close(after.state_dict(), before[:1].state_dict())
+
+
 @settings(derandomize=True, deadline=None)
 @given(st.integers(0, 2**32), st.integers(1, 5), st.floats(0.5, 0.99))
 def test_the_cutoffs_together_keep_the_share_asked_for_and_little_more(seed, gates, recall):
