@@ -50,7 +50,7 @@ def fit_first_stage(
         states = stage.read(embeddings, present)
         eventful = 1 - (1 - triggers[..., 1::2].sum(-1)).prod(1)
         tags = torch.cat([present[..., None] * (1 - triggers.sum(-1, keepdim=True)), triggers], -1)
-        loss = _TAGS * cross_entropy(tagger(states.transpose(1, 2)), tags) / len(batch)
+        loss = _TAGS * cross_entropy(tagger(states), tags) / len(batch)
         loss += functional.binary_cross_entropy_with_logits(
             stage.judge(states), eventful.clamp(0, 1), pos_weight=eventful.new_tensor(_EVENTFUL_WEIGHT)
         )
