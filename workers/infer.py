@@ -79,7 +79,7 @@ class _Done(NamedTuple):
 class InferStage:
     """A batch's events, counts, dead records and offsets are one transaction.
 
-    A full batch is committed while the model reads the next.
+    If more posts are waiting, it is committed while the model reads those.
     """
 
     group = INFER
@@ -110,17 +110,16 @@ class InferStage:
                 self._publisher.publish([], member.consumed(offsets))
             return 0
         tokens = sum(map(estimate_tokens, records))
-        is_behind = tokens >= budget
 
         def meanwhile() -> None:
             self.drain(member)
-            if is_behind:
+            if tokens >= budget:
                 member.read_ahead(2 * len(records))
 
         done = member.while_polling(lambda: self._process(records, offsets), self._monitor.beat, meanwhile)
         self._budget.observe(tokens, done.seconds)
         self._held = done
-        if not is_behind:
+        if not member.has_more():
             self.drain(member)
         return len(records) if member.positioned else 0
 

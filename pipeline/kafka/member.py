@@ -137,6 +137,11 @@ class Member:
         self._given |= moved
         return Batch(records, moved)
 
+    def has_more(self) -> bool:
+        """Whether `next_batch` has a record to give at once."""
+        self.read_ahead(1)
+        return bool(self._waiting)
+
     def read_ahead(self, records: int) -> None:
         """Takes in that many records if they have arrived, so that `next_batch` need not stop to poll."""
         had = -1
