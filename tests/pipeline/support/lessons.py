@@ -30,7 +30,7 @@ ANIMAL = _arguments(
     "The farm lost its [cows]",
 )
 EVACUATION = "The school evacuated its students this morning"
-SICK_DOG = "A dog has tested positive for coronavirus"
+SICK_DOG = "A dog tested positive for covid today"
 DONATION = "Apple donated 10 million masks to hospitals"
 
 
